@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.20)
+project(gpumat VERSION 0.1.0 LANGUAGES C)
+
+option(GPUMAT_CUDA "Build the CUDA back end if a toolkit is found" ON)
+option(GPUMAT_TESTS "Build the tests" ON)
+option(GPUMAT_WERROR "Treat warnings as errors" OFF)
+set(GPUMAT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_compile_definitions(_GNU_SOURCE GPUMAT_VERSION="${PROJECT_VERSION}")
+# The reference evaluator must round exactly as the formula is written.
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+                    -Wno-format-nonliteral -Wno-missing-field-initializers -ffp-contract=off)
+if(GPUMAT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(GPUMAT_SANITIZE)
+  add_compile_options(-fsanitize=${GPUMAT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${GPUMAT_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+include(cmake/layers.cmake)
+
+foreach(layer protocol gpu daemon client)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${layer}/CMakeLists.txt)
+    add_subdirectory(${layer})
+  endif()
+endforeach()
+
+if(GPUMAT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,103 @@
+// All that a job family sees of the worker: its request, memory, kernels and its result.
+//
+// A job runs on one lane: a thread with a stream of its own, so any call here may block. The first failure is
+// kept in job->error and makes later calls do nothing and return false or NULL, so a family needs to check
+// only before it uses a value on the host. Whatever these calls hand out lives until the job ends.
+#ifndef GPUMAT_GPU_JOB_H
+#define GPUMAT_GPU_JOB_H
+
+#include "gpu/backend.h"
+#include "gpu/jobs/common/status.h"
+#include "gpu/text.h"
+#include "protocol/methods.h"
+#include "protocol/writer.h"
+
+typedef enum { EXECUTOR_REFERENCE, EXECUTOR_CPU, EXECUTOR_CUDA } Executor;
+
+typedef struct {
+  const GmMethod *method;
+  GmMessage *request;    // already checked against the method table
+  const GmValue *params; // request->params
+  Executor executor;     // off the GPU, "device memory" is ordinary host memory
+  const DeviceFacts *device;
+  Status *status; // in device memory, zeroed
+  GmError error;
+  bool fills_device;    // set by plan: each slice then takes its turn with those of other such jobs
+  double slice_seconds; // how long the previous slice ran; 0 before the first
+  GmWriter reply;       // finish adds entries to `result`
+  GmOpenMap result;
+  struct JobPrivate *own;
+} Job;
+
+typedef enum { SLICE_ENQUEUED, SLICE_LAST, SLICE_NONE } Slice;
+
+// The runner calls plan; then advance, waiting for each slice and reading the status word, until it says
+// SLICE_LAST (enqueued, and the last) or SLICE_NONE (nothing was left); then finish; and always free.
+typedef struct {
+  const char *name;  // GmMethod.family
+  size_t state_size; // the runner passes that many zeroed bytes as `state`
+  bool (*plan)(Job *job, void *state);
+  Slice (*advance)(Job *job, void *state); // enqueues some tens of milliseconds of work
+  bool (*finish)(Job *job, void *state);
+  void (*describe_fault)(Job *job, void *state, const Status *status); // sets job->error; may be NULL
+  void (*free)(void *state);                                           // may be NULL
+} JobFamily;
+
+static inline bool job_ok(const Job *job) { return job->error.code == GM_OK; }
+
+// ---- Inputs
+
+// Read-only and aligned to 256 bytes, in device memory. Kept arrays come from the device's cache.
+const void *job_input(Job *job, const GmDense *dense);
+
+// An aligned host copy that no client can change: for offsets and indices that must be checked.
+const void *job_input_on_host(Job *job, const GmDense *dense);
+
+// The parameter `force` is "PLAN,KEY=N,...", any part optional: tests and tuning use it to pick a kernel.
+bool job_forces_plan(const Job *job, const char *plan);
+bool job_forces_any_plan(const Job *job);
+int64_t job_forced(const Job *job, const char *key, int64_t fallback);
+
+// ---- Memory. All but job_download are ordered on the job's stream, and may return before they are done.
+
+void *job_alloc(Job *job, int64_t bytes);      // uninitialised; not NULL for 0 bytes; negative is too_large
+void *job_alloc_host(Job *job, int64_t bytes); // zeroed host memory
+bool job_fill(Job *job, void *to, int byte, int64_t bytes);
+bool job_copy(Job *job, void *to, const void *from, int64_t bytes);
+bool job_upload(Job *job, void *to, const void *host, int64_t bytes); // `host` may be reused on return
+bool job_download(Job *job, void *host, const void *from, int64_t bytes);
+
+// ---- Kernels
+
+// Starts a kernel's source: ON_GPU, status.h, portable.h and, for the CPU, threads.h.
+void job_start_source(const Job *job, Text *source);
+
+// Compiles, or finds in the caches. Frees `source` either way.
+Module *job_compile(Job *job, Text *source);
+Kernel *job_kernel(Job *job, Module *module, const char *name);
+
+// How many blocks of this kernel the whole device holds at once; on the CPU, its threads. 0 on failure.
+int job_resident_blocks(Job *job, Kernel *kernel, int threads, size_t shared_bytes);
+
+// A kernel takes one argument, a struct: by value on the GPU, by pointer on the CPU (see threads.h).
+bool job_launch(Job *job, Kernel *kernel, Launch launch, const void *args, size_t args_size);
+
+// How much work the next slice should do, given that the previous one did `previous` in slice_seconds.
+int64_t job_next_slice(const Job *job, int64_t previous);
+
+// ---- Results
+
+void job_describe_plan(Job *job, const char *format, ...) __attribute__((format(printf, 2, 3))); // run.plan
+
+// Sent if the request asked, and at most every 100 ms. A NaN residual is left out.
+void job_progress(Job *job, int64_t done, int64_t total, double residual);
+
+// Starts an entry of the result, and returns the writer for its value.
+GmWriter *job_result(Job *job, const char *key);
+
+// Writes a value to job->reply: a plain number for rank 0, else an array, by descriptor if it is large.
+// `dense->data` is device memory for the first, host memory for the second.
+bool job_write_device_array(Job *job, const GmDense *dense);
+bool job_write_host_array(Job *job, const GmDense *dense);
+
+#endif

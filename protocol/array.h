@@ -1,0 +1,44 @@
+// Arrays as they travel: inline, by descriptor or by name; dense, ragged or sparse.
+#ifndef GPUMAT_PROTOCOL_ARRAY_H
+#define GPUMAT_PROTOCOL_ARRAY_H
+
+#include "protocol/dtype.h"
+#include "protocol/error.h"
+#include "protocol/message.h"
+
+enum { GM_MAX_RANK = 8 };
+
+typedef struct {
+  GmDtype dtype;
+  int rank;
+  int64_t shape[GM_MAX_RANK];
+  const void *data; // inline bytes at any alignment, alive as long as the message; unused if fd >= 0
+  int fd;           // borrowed from the message, or -1
+  int64_t offset;
+  uint64_t kept; // daemon to worker only: a serial number under which these bytes may be cached, or 0
+} GmDense;
+
+typedef enum { GM_DENSE, GM_RAGGED, GM_SPARSE, GM_NAMED } GmArrayForm;
+
+typedef struct {
+  GmArrayForm form;
+  GmDense values;
+  GmDense offsets;  // ragged: offsets; sparse: indptr
+  GmDense indices;  // sparse
+  int64_t shape[2]; // sparse
+  GmText name;      // a kept array; the daemon replaces these before a worker sees them
+} GmArray;
+
+// Neither can overflow for an array that gm_array_read accepted.
+int64_t gm_dense_count(const GmDense *dense);
+int64_t gm_dense_bytes(const GmDense *dense);
+
+// The size of an array of this shape; false if it overflows.
+bool gm_shape_bytes(GmDtype dtype, int rank, const int64_t *shape, int64_t *bytes);
+
+// Reads any form, checking all that can be checked without touching a descriptor or the elements. Plain lists
+// are converted into the message's zone. `what` names the parameter in errors.
+bool gm_array_read(GmMessage *message, const GmValue *value, const char *what, GmArray *array,
+                   GmError *error);
+
+#endif

@@ -1,0 +1,35 @@
+// Messages over a Unix stream socket, blocking or not: bounded framing, and descriptors.
+#ifndef GPUMAT_PROTOCOL_CHANNEL_H
+#define GPUMAT_PROTOCOL_CHANNEL_H
+
+#include "protocol/writer.h"
+
+typedef struct {
+  size_t bytes;
+  size_t values;
+  int depth;
+} GmFrameLimits;
+
+typedef struct GmReader GmReader;
+
+GmReader *gm_reader_new(GmFrameLimits limits);
+void gm_reader_free(GmReader *reader);
+
+typedef enum { GM_IO_DONE, GM_IO_AGAIN, GM_IO_CLOSED, GM_IO_FAILED } GmIo;
+
+// One recvmsg with these flags. Take every whole message with gm_reader_next before filling again.
+GmIo gm_reader_fill(GmReader *reader, int socket, int flags, GmError *error);
+
+typedef enum {
+  GM_NEXT_MESSAGE, // *message is the caller's
+  GM_NEXT_NONE,    // no whole frame yet
+  GM_NEXT_REFUSED, // a whole frame, but no valid message; *id is its id or 0, and the stream is still usable
+  GM_NEXT_BROKEN   // framing is lost or a limit is passed; *id as above; nothing more can be read
+} GmNext;
+
+GmNext gm_reader_next(GmReader *reader, GmMessage **message, uint64_t *id, GmError *error);
+
+// Sends from *sent on, and advances it. GM_IO_AGAIN only on a socket that does not block. Raises no SIGPIPE.
+GmIo gm_send(int socket, const GmWriter *writer, size_t *sent, int flags);
+
+#endif

@@ -1,0 +1,61 @@
+// Each method, described once. Validation, --help, `methods` and the reference page all come from this table.
+#ifndef GPUMAT_PROTOCOL_METHODS_H
+#define GPUMAT_PROTOCOL_METHODS_H
+
+#include "protocol/array.h"
+
+typedef enum {
+  GM_PARAM_FLAG,
+  GM_PARAM_INTEGER,
+  GM_PARAM_NUMBER,
+  GM_PARAM_TEXT,
+  GM_PARAM_SOURCE, // text that the command may also read from a file, with -f
+  GM_PARAM_CHOICE,
+  GM_PARAM_NUMBERS, // a number, or a list of them
+  GM_PARAM_SHAPE,   // an integer, or a list of integers and nils
+  GM_PARAM_NAMES,   // a text, or a list of them
+  GM_PARAM_ARRAY,
+  GM_PARAM_INPUTS, // a map from names to arrays or numbers
+} GmParamType;
+
+enum {
+  GM_REQUIRED = 1,
+  GM_POSITIONAL = 2,   // on the command line
+  GM_NOT_NEGATIVE = 4, // nor NaN
+  GM_POSITIVE = 8,
+  GM_WIRE_ONLY = 16, // no command-line option
+};
+
+typedef struct {
+  const char *name;
+  GmParamType type;
+  unsigned flags;
+  const char *help;
+  const char *fallback;       // the default as the help shows it, or NULL
+  const char *const *choices; // ends with NULL
+} GmParam;
+
+typedef struct {
+  const char *name, *help;
+} GmResultKey;
+
+typedef struct {
+  const char *name;
+  const char *family; // the folder of gpu/jobs that runs it; NULL if the daemon answers it itself
+  const char *help;
+  const char *example;        // a whole command line
+  const GmParam *params;      // its own; ends with a NULL name
+  const GmResultKey *results; // the main one first; ends with a NULL name
+} GmMethod;
+
+const GmMethod *gm_method_at(size_t index); // NULL past the last
+const GmMethod *gm_method_named(GmText name, GmError *error);
+
+// A method's own parameters, then those that every job or every request takes. NULL past the last.
+const GmParam *gm_param_at(const GmMethod *method, size_t index);
+const GmParam *gm_param_named(const GmMethod *method, GmText name);
+
+// Refuses unknown, repeated and missing keys, and values of the wrong type or range. Nil counts as absent.
+bool gm_method_check(const GmMethod *method, GmMessage *request, GmError *error);
+
+#endif

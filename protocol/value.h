@@ -1,0 +1,35 @@
+// Reading unpacked MessagePack values. Every function accepts NULL as "absent".
+#ifndef GPUMAT_PROTOCOL_VALUE_H
+#define GPUMAT_PROTOCOL_VALUE_H
+
+#include <msgpack.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef msgpack_object GmValue;
+
+// Not terminated: it points into a frame.
+typedef struct {
+  const char *bytes;
+  size_t length;
+} GmText;
+
+// NULL if `map` is no map, lacks the key, or holds nil there.
+const GmValue *gm_get(const GmValue *map, const char *key);
+
+bool gm_is_integer(const GmValue *value);
+bool gm_is_number(const GmValue *value);
+bool gm_is_text(const GmValue *value); // str or bin, as stock clients send either
+bool gm_text_is(const GmValue *value, const char *text);
+
+// Each gives the fallback (or empty text) for a value that is absent or of another type.
+bool gm_bool(const GmValue *value, bool fallback);
+int64_t gm_integer(const GmValue *value, int64_t fallback); // saturates at INT64_MAX
+double gm_real(const GmValue *value, double fallback);
+GmText gm_text(const GmValue *value);
+
+// A list's items; any other value that is present counts as a list of itself.
+size_t gm_count(const GmValue *list);
+const GmValue *gm_item(const GmValue *list, size_t index);
+
+#endif
