@@ -32,4 +32,10 @@ GmNext gm_reader_next(GmReader *reader, GmMessage **message, uint64_t *id, GmErr
 // Sends from *sent on, and advances it. GM_IO_AGAIN only on a socket that does not block. Raises no SIGPIPE.
 GmIo gm_send(int socket, const GmWriter *writer, size_t *sent, int flags);
 
+size_t gm_reader_held_bytes(const GmReader *reader); // received, but not yet taken as a message
+int gm_reader_held_fds(const GmReader *reader);
+
+// Closing a peer's descriptor can block. A reader gives those that no message claims to this function.
+void gm_reader_close_with(GmReader *reader, void (*close_fd)(void *context, int fd), void *context);
+
 #endif

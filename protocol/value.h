@@ -32,4 +32,13 @@ GmText gm_text(const GmValue *value);
 size_t gm_count(const GmValue *list);
 const GmValue *gm_item(const GmValue *list, size_t index);
 
+bool gm_text_equals(GmText text, const char *word);
+bool gm_texts_equal(GmText a, GmText b);
+size_t gm_utf8_prefix(GmText text); // the length of its longest start that is valid UTF-8
+
+// The two arguments for "%.*s", cut short so that a long text cannot crowd out the rest of a message.
+#define GM_SHOW(text) (int)((text).length < 80 ? (text).length : 80), (text).bytes
+
+const char *gm_kind_of(const GmValue *value); // for errors: "a list", "text", ...
+
 #endif

@@ -53,4 +53,9 @@ void gm_write_array(GmWriter *writer, const GmArray *array);
 // Writes an inline array of this type and shape, and returns where its bytes go: valid until the next write.
 void *gm_write_dense_space(GmWriter *writer, const GmDense *dense);
 
+void gm_write_encoded(GmWriter *writer, const void *bytes, size_t size); // bytes that are MessagePack already
+
+// An inline array up to its bytes, for a caller that sends those itself.
+void gm_write_dense_head(GmWriter *writer, const GmDense *dense);
+
 #endif

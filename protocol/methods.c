@@ -1,0 +1,48 @@
+#include "protocol/methods.h"
+
+#include "protocol/suggest.h"
+#include "protocol/table/rows.h"
+
+static const GmMethod *const groups[] = {gm_reduce_methods, gm_iterate_methods, gm_wavefront_methods,
+                                         gm_dtw_methods, gm_service_methods};
+
+const GmMethod *gm_method_at(size_t index) {
+  for (size_t group = 0; group < sizeof groups / sizeof groups[0]; group++)
+    for (const GmMethod *method = groups[group]; method->name; method++)
+      if (index-- == 0)
+        return method;
+  return NULL;
+}
+
+const GmMethod *gm_method_named(GmText name, GmError *error) {
+  const GmMethod *method;
+  for (size_t i = 0; (method = gm_method_at(i)); i++)
+    if (gm_text_equals(name, method->name))
+      return method;
+  GmSuggestion suggestion = {.typed = name};
+  for (size_t i = 0; (method = gm_method_at(i)); i++)
+    gm_suggestion_offer(&suggestion, method->name);
+  if (gm_suggestion_is_close(&suggestion))
+    gm_fail(error, GM_BAD_REQUEST, "there is no method `%.*s`; did you mean `%s`?", GM_SHOW(name),
+            suggestion.nearest);
+  else
+    gm_fail(error, GM_BAD_REQUEST, "there is no method `%.*s`; `methods` lists them", GM_SHOW(name));
+  return NULL;
+}
+
+const GmParam *gm_param_at(const GmMethod *method, size_t index) {
+  const GmParam *lists[] = {method->params, method->family ? gm_job_params : NULL, gm_request_params};
+  for (size_t list = 0; list < sizeof lists / sizeof lists[0]; list++)
+    for (const GmParam *param = lists[list]; param && param->name; param++)
+      if (index-- == 0)
+        return param;
+  return NULL;
+}
+
+const GmParam *gm_param_named(const GmMethod *method, GmText name) {
+  const GmParam *param;
+  for (size_t i = 0; (param = gm_param_at(method, i)); i++)
+    if (gm_text_equals(name, param->name))
+      return param;
+  return NULL;
+}
