@@ -2,6 +2,10 @@
 #ifndef GPUMAT_GPU_BACKEND_H
 #define GPUMAT_GPU_BACKEND_H
 
+#include "gpu/jobs/common/status.h"
+#include "protocol/writer.h"
+
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -25,5 +29,66 @@ typedef struct {
   size_t shared_bytes;
   bool cooperative; // all blocks are resident at once, as a grid barrier needs
 } Launch;
+
+// Each back end has its own definition of these.
+typedef struct Device Device;
+typedef struct Stream Stream; // one lane's queue of work; only the lane's thread uses it
+
+// A kernel as the device knows it. The figures are 0 on the CPU.
+typedef struct {
+  char name[64];
+  void *handle;
+  int registers;
+  size_t shared_bytes, local_bytes; // static shared memory of a block; stack of a thread
+} Function;
+
+// How the child process is to compile for a device.
+typedef struct {
+  char identity[4096]; // all but the source that shapes the code; empty if there is no compiler
+  char path[4096];     // of the program or library
+  char target[16];
+} Compiler;
+
+enum { COMPILER_OUTPUT_FD = 3 };
+
+// Calls that take an error set it when they fail. Those on a stream are ordered, and may return early.
+typedef struct {
+  const char *name;
+  bool host_memory; // the host may read and write "device memory", and calls finish before they return
+
+  Device *(*open)(int ordinal, DeviceFacts *facts, Compiler *compiler, GmError *error);
+  void (*describe)(Device *device, GmWriter *writer, GmOpenMap *facts);
+
+  void *(*alloc)(Device *device, size_t bytes, GmError *error); // NULL with no error: memory is full
+  void (*free)(Device *device, void *memory);                   // may wait for every running kernel
+  int64_t (*free_bytes)(Device *device);
+
+  // Waits and long copies watch `cancelled`. A stream lasts as long as the process.
+  Stream *(*new_stream)(Device *device, const atomic_bool *cancelled, GmError *error);
+  Status *(*begin_job)(Stream *stream, GmError *error);
+  bool (*lower_priority)(Stream *stream, GmError *error); // until the job ends
+  void (*interrupt)(Stream *stream); // from any thread, after setting `cancelled`; may be NULL
+  bool (*wait)(Stream *stream, Status *status, GmError *error); // reads the status too, unless NULL
+  // Stops what a failed job left running. Gives the seconds from its first launch to its last.
+  double (*end_job)(Stream *stream, GmError *error);
+
+  void *(*readback)(Stream *stream,
+                    size_t bytes); // see job_alloc_readback; gives NULL if there is no room; may be NULL
+  bool (*fill)(Stream *stream, void *to, int byte, size_t bytes, GmError *error);
+  bool (*copy)(Stream *stream, void *to, const void *from, size_t bytes, GmError *error);
+  bool (*upload)(Stream *stream, void *to, const GmDense *from, GmError *error);
+  bool (*download)(Stream *stream, void *host, const void *from, size_t bytes, GmError *error);
+
+  // In the child: from standard input to COMPILER_OUTPUT_FD, with complaints on standard error.
+  int (*compile)(const char *path, const char *target);
+  void *(*load)(Device *device, const void *image, size_t bytes, GmError *error);
+  void (*unload)(Device *device, void *code); // may wait for every running kernel
+  bool (*find)(Device *device, void *code, Function *function, GmError *error); // by function->name
+  int (*resident_blocks)(Device *device, const Function *function, int threads, size_t shared_bytes,
+                         GmError *error);
+  bool (*launch)(Stream *stream, const Function *function, Launch launch, const void *args, GmError *error);
+} Backend;
+
+extern const Backend cpu_backend, cuda_backend;
 
 #endif

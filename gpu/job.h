@@ -41,7 +41,10 @@ typedef struct {
   bool (*finish)(Job *job, void *state);
   void (*describe_fault)(Job *job, void *state, const Status *status); // sets job->error; may be NULL
   void (*free)(void *state);                                           // may be NULL
+  bool never_faults; // no kernel sets STATUS_FAULT, which saves reading the status word back
 } JobFamily;
+
+const JobFamily *job_family_named(const char *name); // NULL if there is none
 
 static inline bool job_ok(const Job *job) { return job->error.code == GM_OK; }
 
@@ -66,6 +69,10 @@ bool job_fill(Job *job, void *to, int byte, int64_t bytes);
 bool job_copy(Job *job, void *to, const void *from, int64_t bytes);
 bool job_upload(Job *job, void *to, const void *host, int64_t bytes); // `host` may be reused on return
 bool job_download(Job *job, void *host, const void *from, int64_t bytes);
+
+// As job_alloc, for results that kernels only write. A small one lies in host memory that the device can
+// reach, so that downloading it costs no copy on the device; reading it or using atomics there would be slow.
+void *job_alloc_readback(Job *job, int64_t bytes);
 
 // ---- Kernels
 

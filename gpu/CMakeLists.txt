@@ -1,0 +1,45 @@
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_path(MD_INCLUDE_DIR sha2.h REQUIRED)
+find_library(MD_LIBRARY NAMES libmd.a md REQUIRED)
+
+# Text is apart because the formula compiler prints into it.
+add_library(gpumat_text STATIC text.c)
+gpumat_expose_layer(gpumat_text gpu)
+
+file(GLOB sources CONFIGURE_DEPENDS runtime/*.c cpu/*.c)
+add_library(gpumat_gpu STATIC ${sources} jobs/families.c)
+target_include_directories(gpumat_gpu PRIVATE ${MD_INCLUDE_DIR})
+target_link_libraries(gpumat_gpu PUBLIC gpumat_protocol gpumat_text
+                      PRIVATE OpenMP::OpenMP_C Threads::Threads ${MD_LIBRARY} ${CMAKE_DL_LIBS} m)
+
+add_subdirectory(cuda)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/formula/CMakeLists.txt)
+  add_subdirectory(formula)
+  target_link_libraries(gpumat_formula PUBLIC gpumat_text)
+  target_link_libraries(gpumat_gpu PUBLIC gpumat_formula)
+endif()
+
+# Embeds files for text_skeleton, which finds them by their path under gpu/jobs.
+function(gpumat_skeletons)
+  foreach(file ${ARGN})
+    get_filename_component(path ${file} ABSOLUTE)
+    set_property(GLOBAL APPEND PROPERTY GPUMAT_SKELETONS ${path})
+  endforeach()
+endfunction()
+
+gpumat_skeletons(jobs/common/portable.h jobs/common/status.h jobs/common/threads.h)
+file(GLOB lists CONFIGURE_DEPENDS jobs/*/CMakeLists.txt)
+foreach(list ${lists})
+  get_filename_component(folder ${list} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
+
+get_property(skeletons GLOBAL PROPERTY GPUMAT_SKELETONS)
+add_custom_command(
+  OUTPUT skeletons.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR}/jobs "-DFILES=${skeletons}" -DOUTPUT=skeletons.c
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${skeletons} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  VERBATIM)
+target_sources(gpumat_text PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/skeletons.c)

@@ -1,0 +1,23 @@
+# What the test double also builds, against its own stand-ins for cudart and NVRTC.
+set(sources backend.c code.c errors.c nvrtc.c stream.c transfer.c)
+list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set_property(GLOBAL PROPERTY GPUMAT_CUDA_SOURCES ${sources})
+
+if(GPUMAT_CUDA)
+  find_package(CUDAToolkit 12.8 QUIET)
+endif()
+if(GPUMAT_CUDA AND CUDAToolkit_FOUND AND TARGET CUDA::cudart_static)
+  message(STATUS "CUDA ${CUDAToolkit_VERSION}: building the GPU back end")
+  set_property(GLOBAL PROPERTY GPUMAT_CUDA_LIBRARY_DIR ${CUDAToolkit_LIBRARY_DIR})
+  set_property(GLOBAL PROPERTY GPUMAT_CUDA_MAJOR ${CUDAToolkit_VERSION_MAJOR})
+  add_library(gpumat_cuda OBJECT ${sources} nvrtc_library.c)
+  target_link_libraries(gpumat_cuda PRIVATE gpumat_protocol gpumat_text CUDA::cudart_static)
+  target_compile_definitions(gpumat_cuda PRIVATE TOOLKIT_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}"
+                                                 TOOLKIT_MAJOR="${CUDAToolkit_VERSION_MAJOR}")
+  target_sources(gpumat_gpu PRIVATE $<TARGET_OBJECTS:gpumat_cuda>)
+  get_target_property(cudart CUDA::cudart_static IMPORTED_LOCATION)
+  target_link_libraries(gpumat_gpu PRIVATE ${cudart} rt)
+else()
+  message(STATUS "No CUDA toolkit (12.8 or later) is used: this build is CPU-only")
+  target_sources(gpumat_gpu PRIVATE absent.c)
+endif()

@@ -1,0 +1,85 @@
+// What the files of the CUDA back end share. Functions without a comment are those of Backend.
+#ifndef GPUMAT_GPU_CUDA_CUDA_H
+#define GPUMAT_GPU_CUDA_CUDA_H
+
+#include "gpu/backend.h"
+#include "gpu/runtime/system.h"
+
+#include <cuda_runtime_api.h>
+
+enum { STAGING_BYTES = 256 << 10, READBACK_BYTES = 256 << 10 };
+
+struct Device {
+  int ordinal, count;
+  int processors, shared_bytes_per_block;
+  int urgent_priority, bulk_priority;
+  int copy_threads;
+  char compiler[32];
+  pthread_mutex_t mutex; // for the porters
+  struct Porter *idle_porters;
+  int porter_count;
+};
+
+// A lane's host memory that the device can reach.
+typedef struct {
+  char staging[STAGING_BYTES]; // small copies, in both directions
+  char readback[READBACK_BYTES];
+  Status status;
+  int cancelled_word;
+} Pinned;
+
+struct Stream {
+  Device *device;
+  const atomic_bool *cancelled;
+  cudaStream_t urgent, bulk, current;
+  cudaEvent_t first_launch, last_launch;
+  Status *status;
+  Pinned *pinned;
+  size_t staging_used, readback_used;
+  bool pending;       // work was enqueued since the last wait
+  bool status_is_set; // and must be zeroed for the next job
+  bool stopping;      // this job's kernels have been told to stop
+  bool launched;      // in this job
+  bool unmarked;      // last_launch does not yet follow the latest launch
+  char kernel[64];    // the latest launched
+};
+
+// ---- errors.c
+
+// Whether `result` is success; otherwise sets the error. `doing` completes "while ...".
+bool cuda_ok(cudaError_t result, const char *doing, GmError *error);
+
+// For a kernel: what its launch said, and what the synchronisation after it said. Always false.
+bool cuda_fail_kernel(const char *kernel, cudaError_t launch, cudaError_t sync, GmError *error);
+
+// ---- backend.c
+
+// CUDA's current device belongs to the thread.
+bool cuda_enter(const Device *device, GmError *error);
+
+// ---- stream.c
+
+Stream *cuda_new_stream(Device *device, const atomic_bool *cancelled, GmError *error);
+Status *cuda_begin_job(Stream *stream, GmError *error);
+bool cuda_lower_priority(Stream *stream, GmError *error);
+bool cuda_wait(Stream *stream, Status *status, GmError *error);
+double cuda_end_job(Stream *stream, GmError *error);
+bool cuda_fill(Stream *stream, void *to, int byte, size_t bytes, GmError *error);
+bool cuda_copy(Stream *stream, void *to, const void *from, size_t bytes, GmError *error);
+bool cuda_launch(Stream *stream, const Function *function, Launch launch, const void *args, GmError *error);
+
+// ---- transfer.c
+
+void *cuda_readback(Stream *stream, size_t bytes);
+bool cuda_upload(Stream *stream, void *to, const GmDense *from, GmError *error);
+bool cuda_download(Stream *stream, void *host, const void *from, size_t bytes, GmError *error);
+
+// ---- code.c
+
+void *cuda_load(Device *device, const void *image, size_t bytes, GmError *error);
+void cuda_unload(Device *device, void *code);
+bool cuda_find(Device *device, void *code, Function *function, GmError *error);
+int cuda_resident_blocks(Device *device, const Function *function, int threads, size_t shared_bytes,
+                         GmError *error);
+
+#endif

@@ -1,0 +1,15 @@
+// The registry of job families.
+#include "gpu/job.h"
+
+#include <string.h>
+
+static const JobFamily *const families[] = {
+    NULL,
+};
+
+const JobFamily *job_family_named(const char *name) {
+  for (const JobFamily *const *family = families; name && *family; family++)
+    if (strcmp((*family)->name, name) == 0)
+      return *family;
+  return NULL;
+}

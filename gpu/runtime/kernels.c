@@ -1,0 +1,161 @@
+// From source to launch, through the cache of loaded modules and the one on disk.
+#include "gpu/runtime/runtime.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_MODULES = 256 };
+
+struct Module {
+  void *code;
+  pthread_mutex_t mutex;
+  Kernel *kernels; // those looked up so far
+};
+
+static void destroy_module(void *context, void *value) {
+  const Runtime *runtime = context;
+  Module *module = value;
+  runtime->backend->unload(runtime->device, module->code);
+  while (module->kernels) {
+    Kernel *kernel = module->kernels;
+    module->kernels = kernel->next;
+    free(kernel);
+  }
+  free(module);
+}
+
+void modules_init(Runtime *runtime) { cache_init(&runtime->modules, MOST_MODULES, destroy_module, runtime); }
+
+void job_start_source(const Job *job, Text *source) {
+  bool on_gpu = job->executor == EXECUTOR_CUDA;
+  text_append(source, on_gpu ? "#define ON_GPU 1\n" : "#define ON_GPU 0\n");
+  text_skeleton(source, "common/status.h");
+  text_skeleton(source, "common/portable.h");
+  if (!on_gpu)
+    text_skeleton(source, "common/threads.h");
+}
+
+static void *load_code(Job *job, const char *source) {
+  const Runtime *runtime = job->own->runtime;
+  const Settings *settings = &runtime->settings;
+  DiskKey key = disk_cache_key(runtime->compiler.identity, source);
+  Blob image;
+  if (!disk_cache_read(&settings->disk, &key, &image) &&
+      compile_in_child(runtime->backend, &runtime->compiler, settings->compile, source, job->own->cancelled,
+                       &image, &job->error))
+    disk_cache_write(&settings->disk, &key, image);
+  void *code =
+      job_ok(job) ? runtime->backend->load(runtime->device, image.bytes, image.size, &job->error) : NULL;
+  free(image.bytes);
+  return code;
+}
+
+static Module *make_module(Job *job, const char *source) {
+  Module *module = malloc(sizeof *module);
+  if (!module) {
+    gm_fail_memory(&job->error);
+    return NULL;
+  }
+  *module = (Module){.code = load_code(job, source), .mutex = PTHREAD_MUTEX_INITIALIZER};
+  if (module->code)
+    return module;
+  free(module);
+  return NULL;
+}
+
+// The source itself is the key here: hashing it would take longer than a small job does.
+static Module *acquire_module(Job *job, const Text *source) {
+  Cache *modules = &job->own->runtime->modules;
+  Holding *holding = job_hold(job);
+  if (!holding)
+    return NULL;
+  holding->kind = HOLDS_MODULE;
+  holding->entry =
+      cache_acquire(modules, source->bytes, source->length + 1, job->own->cancelled, &job->error);
+  if (!holding->entry)
+    return NULL;
+  if (!holding->entry->value)
+    cache_publish(modules, holding->entry, make_module(job, source->bytes));
+  return holding->entry->value;
+}
+
+Module *job_compile(Job *job, Text *source) {
+  double start = clock_seconds();
+  Module *module = NULL;
+  if (source->failed || !source->bytes)
+    gm_fail_memory(&job->error);
+  else
+    module = acquire_module(job, source);
+  text_free(source);
+  job->own->compile_seconds += clock_seconds() - start;
+  return module;
+}
+
+static Kernel *add_kernel(Job *job, Module *module, const char *name) {
+  const Runtime *runtime = job->own->runtime;
+  Kernel *kernel = calloc(1, sizeof *kernel);
+  if (!kernel) {
+    gm_fail_memory(&job->error);
+    return NULL;
+  }
+  snprintf(kernel->function.name, sizeof kernel->function.name, "%s", name);
+  double start = clock_seconds();
+  bool found = runtime->backend->find(runtime->device, module->code, &kernel->function, &job->error);
+  job->own->compile_seconds += clock_seconds() - start; // CUDA loads a kernel's code at this point
+  if (!found) {
+    free(kernel);
+    return NULL;
+  }
+  kernel->next = module->kernels;
+  module->kernels = kernel;
+  return kernel;
+}
+
+Kernel *job_kernel(Job *job, Module *module, const char *name) {
+  if (!job_ok(job))
+    return NULL;
+  pthread_mutex_lock(&module->mutex);
+  Kernel *kernel = module->kernels;
+  while (kernel && strcmp(kernel->function.name, name) != 0)
+    kernel = kernel->next;
+  if (!kernel)
+    kernel = add_kernel(job, module, name);
+  pthread_mutex_unlock(&module->mutex);
+  return kernel;
+}
+
+int job_resident_blocks(Job *job, Kernel *kernel, int threads, size_t shared_bytes) {
+  const Runtime *runtime = job->own->runtime;
+  if (!job_ok(job))
+    return 0;
+  int blocks = runtime->backend->resident_blocks(runtime->device, &kernel->function, threads, shared_bytes,
+                                                 &job->error);
+  if (blocks == 0)
+    gm_fail(&job->error, GM_TOO_LARGE,
+            "a block of kernel %s (%d threads, %zu bytes of shared memory) does not fit on %s",
+            kernel->function.name, threads, shared_bytes, job->device->label);
+  return blocks;
+}
+
+static void record_launch(struct JobPrivate *own, Kernel *kernel, Launch launch) {
+  int at = 0;
+  while (at < own->kernel_count && own->launches[at].kernel != kernel)
+    at++;
+  if (at == EXPLAINED_KERNELS)
+    return;
+  if (at == own->kernel_count)
+    own->launches[own->kernel_count++] = (LaunchRecord){kernel, launch, 0};
+  own->launches[at].count++;
+}
+
+bool job_launch(Job *job, Kernel *kernel, Launch launch, const void *args, size_t args_size) {
+  (void)args_size; // both back ends take the size from the kernel
+  struct JobPrivate *own = job->own;
+  if (!job_may_go_on(job))
+    return false;
+  if (launch.blocks == 0)
+    return true;
+  record_launch(own, kernel, launch);
+  return own->runtime->backend->launch(own->stream, &kernel->function, launch, args, &job->error);
+}

@@ -1,0 +1,45 @@
+// Messages to the daemon, from any lane.
+#include "gpu/runtime/runtime.h"
+#include "protocol/channel.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static void send_locked(const GmWriter *message) {
+  size_t sent = 0;
+  GmIo outcome;
+  while ((outcome = gm_send(DAEMON_FD, message, &sent, 0)) == GM_IO_AGAIN)
+    poll(&(struct pollfd){.fd = DAEMON_FD, .events = POLLOUT}, 1, -1);
+  if (outcome != GM_IO_DONE)
+    _exit(outcome == GM_IO_CLOSED ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+void send_to_daemon(Runtime *runtime, GmWriter *message) {
+  if (!message->failed) {
+    pthread_mutex_lock(&runtime->sending);
+    send_locked(message);
+    pthread_mutex_unlock(&runtime->sending);
+  }
+  gm_writer_free(message);
+}
+
+void send_error(Runtime *runtime, uint64_t id, const GmError *error) {
+  GmWriter message = {0};
+  gm_write_error_reply(&message, id, error);
+  if (message.failed)
+    _exit(EXIT_FAILURE); // the daemon notices a lost worker, but would wait for ever for a lost reply
+  send_to_daemon(runtime, &message);
+}
+
+void exit_with_notice(Runtime *runtime, const char *method, const GmError *error) {
+  GmWriter message = {0};
+  gm_write_notification_head(&message, method);
+  GmOpenMap params = gm_open_map(&message);
+  gm_write_key(&message, &params, "error");
+  gm_write_error(&message, error);
+  pthread_mutex_lock(&runtime->sending); // never unlocked: nothing may follow this
+  if (!message.failed)
+    send_locked(&message);
+  _exit(EXIT_FAILURE);
+}

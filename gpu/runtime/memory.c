@@ -1,0 +1,149 @@
+// A job's memory: its footprint, what it holds, and copies.
+#include "gpu/runtime/runtime.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+bool job_may_go_on(Job *job) { return job_ok(job) && still_wanted(job->own->cancelled, &job->error); }
+
+Holding *job_hold(Job *job) {
+  if (!job_may_go_on(job))
+    return NULL;
+  Holding *holding = calloc(1, sizeof *holding);
+  if (!holding) {
+    gm_fail_memory(&job->error);
+    return NULL;
+  }
+  holding->next = job->own->holdings;
+  job->own->holdings = holding;
+  return holding;
+}
+
+static void release(Runtime *runtime, const Holding *holding) {
+  if (!holding->block.memory && !holding->entry)
+    return;
+  switch (holding->kind) {
+  case HOLDS_BLOCK:
+    pool_give(&runtime->pool, holding->block);
+    break;
+  case HOLDS_HOST_MEMORY:
+    free(holding->block.memory);
+    break;
+  case HOLDS_MAPPING:
+    munmap(holding->block.memory, holding->block.size);
+    break;
+  case HOLDS_KEPT_COPY:
+    cache_release(&runtime->kept.cache, holding->entry);
+    break;
+  case HOLDS_MODULE:
+    cache_release(&runtime->modules, holding->entry);
+    break;
+  }
+}
+
+void job_release_holdings(Job *job) {
+  while (job->own->holdings) {
+    Holding *holding = job->own->holdings;
+    job->own->holdings = holding->next;
+    release(job->own->runtime, holding);
+    free(holding);
+  }
+}
+
+static bool charge(Job *job, int64_t *used, int64_t bytes, int64_t memory_bytes, const char *owner) {
+  struct JobPrivate *own = job->own;
+  int64_t whole = own->device_bytes + own->host_bytes, limit = own->runtime->settings.job_bytes;
+  if (!job_ok(job))
+    return false;
+  if (bytes < 0 || bytes > INT64_MAX - whole)
+    return gm_fail(&job->error, GM_TOO_LARGE, "this job needs more than 2^63 bytes of memory");
+  if (*used + bytes > memory_bytes)
+    return gm_fail(&job->error, GM_TOO_LARGE, "this job needs at least %lld bytes of memory, and %s has %lld",
+                   (long long)(*used + bytes), owner, (long long)memory_bytes);
+  if (whole + bytes > limit)
+    return gm_fail(&job->error, GM_TOO_LARGE,
+                   "this job needs at least %lld bytes of memory, and the limit for one job is %lld",
+                   (long long)(whole + bytes), (long long)limit);
+  *used += bytes;
+  return true;
+}
+
+bool job_charge_host(Job *job, int64_t bytes) {
+  return charge(job, &job->own->host_bytes, bytes, job->own->runtime->host_bytes, "this machine");
+}
+
+bool job_charge_device(Job *job, int64_t bytes) {
+  if (job->own->runtime->backend->host_memory)
+    return job_charge_host(job, bytes);
+  return charge(job, &job->own->device_bytes, bytes, job->device->memory_bytes, job->device->label);
+}
+
+Block job_take_block(Job *job, int64_t bytes) {
+  Runtime *runtime = job->own->runtime;
+  Block block;
+  do
+    block = pool_take(&runtime->pool, (size_t)bytes, &job->error);
+  while (!block.memory && job_ok(job) && cache_evict(&runtime->kept.cache));
+  if (!block.memory && job_ok(job))
+    gm_fail(&job->error, GM_OUT_OF_MEMORY,
+            "%s is out of memory: %lld more bytes are needed and %lld are free; try again when other work "
+            "has ended",
+            job->device->label, (long long)bytes, (long long)runtime->backend->free_bytes(runtime->device));
+  return block;
+}
+
+static void *poisoned(Job *job, void *memory, int64_t bytes) {
+  int poison = job->own->runtime->settings.poison;
+  return !memory || poison < 0 || job_fill(job, memory, poison, bytes) ? memory : NULL;
+}
+
+void *job_alloc(Job *job, int64_t bytes) {
+  Holding *holding = job_charge_device(job, bytes) ? job_hold(job) : NULL;
+  if (!holding)
+    return NULL;
+  holding->kind = HOLDS_BLOCK;
+  holding->block = job_take_block(job, bytes);
+  return poisoned(job, holding->block.memory, bytes);
+}
+
+void *job_alloc_readback(Job *job, int64_t bytes) {
+  const Runtime *runtime = job->own->runtime;
+  bool may_share = job_ok(job) && bytes >= 0 && runtime->settings.pooled && runtime->backend->readback;
+  void *memory = may_share ? runtime->backend->readback(job->own->stream, (size_t)bytes) : NULL;
+  return memory ? poisoned(job, memory, bytes) : job_alloc(job, bytes);
+}
+
+void *job_alloc_host(Job *job, int64_t bytes) {
+  Holding *holding = job_charge_host(job, bytes) ? job_hold(job) : NULL;
+  if (!holding)
+    return NULL;
+  holding->kind = HOLDS_HOST_MEMORY;
+  holding->block.memory = calloc(1, bytes ? (size_t)bytes : 1);
+  if (!holding->block.memory)
+    gm_fail_memory(&job->error);
+  return holding->block.memory;
+}
+
+bool job_fill(Job *job, void *to, int byte, int64_t bytes) {
+  const struct JobPrivate *own = job->own;
+  return job_ok(job) &&
+         (bytes == 0 || own->runtime->backend->fill(own->stream, to, byte, (size_t)bytes, &job->error));
+}
+
+bool job_copy(Job *job, void *to, const void *from, int64_t bytes) {
+  const struct JobPrivate *own = job->own;
+  return job_ok(job) &&
+         (bytes == 0 || own->runtime->backend->copy(own->stream, to, from, (size_t)bytes, &job->error));
+}
+
+bool job_download(Job *job, void *host, const void *from, int64_t bytes) {
+  struct JobPrivate *own = job->own;
+  const Backend *backend = own->runtime->backend;
+  // Waiting comes first, so that the kernels' time does not count as the copy's.
+  if (!job_ok(job) || !backend->wait(own->stream, NULL, &job->error) || !job_may_go_on(job))
+    return false;
+  double start = clock_seconds();
+  bool done = bytes == 0 || backend->download(own->stream, host, from, (size_t)bytes, &job->error);
+  own->copy_seconds += clock_seconds() - start;
+  return done;
+}

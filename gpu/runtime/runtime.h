@@ -1,0 +1,113 @@
+// The worker's own state, and the parts of a job that its family does not see.
+#ifndef GPUMAT_GPU_RUNTIME_RUNTIME_H
+#define GPUMAT_GPU_RUNTIME_RUNTIME_H
+
+#include "gpu/job.h"
+#include "gpu/runtime/cache.h"
+#include "gpu/runtime/compile.h"
+#include "gpu/runtime/disk_cache.h"
+#include "gpu/runtime/pool.h"
+#include "gpu/runtime/turns.h"
+
+enum { DAEMON_FD = 3, REMEMBERED_DROPS = 1024, EXPLAINED_KERNELS = 16 };
+
+typedef struct {
+  const Backend *backend;
+  int ordinal;
+  DiskCache disk;
+  CompileLimits compile;
+  int64_t job_bytes;
+  bool pooled;
+  int poison; // the byte that fills every allocation, or -1
+} Settings;
+
+typedef struct {
+  Cache cache;
+  // A drop can overtake a job that names the array, which must then not put it back for good.
+  _Atomic uint64_t dropped[REMEMBERED_DROPS];
+  atomic_uint drop_count;
+} KeptCopies;
+
+// What all jobs share.
+typedef struct {
+  Settings settings;
+  const Backend *backend;
+  Device *device;
+  DeviceFacts facts;
+  Compiler compiler;
+  int64_t host_bytes;
+  Pool pool;
+  KeptCopies kept;
+  Cache modules;
+  Turns turns;
+  pthread_mutex_t sending;
+} Runtime;
+
+// Something that a job gives back when it ends.
+typedef struct Holding {
+  struct Holding *next;
+  enum { HOLDS_BLOCK, HOLDS_HOST_MEMORY, HOLDS_MAPPING, HOLDS_KEPT_COPY, HOLDS_MODULE } kind;
+  Block block;
+  CacheEntry *entry;
+} Holding;
+
+typedef struct {
+  Kernel *kernel;
+  Launch first; // the shape of its first launch
+  int64_t count;
+} LaunchRecord;
+
+struct JobPrivate {
+  Runtime *runtime;
+  Stream *stream;
+  const atomic_bool *cancelled;
+  Holding *holdings;
+  int64_t device_bytes, host_bytes; // the footprint so far
+  double compile_seconds, copy_seconds;
+  double last_progress;
+  char plan[256];
+  LaunchRecord launches[EXPLAINED_KERNELS];
+  int kernel_count;
+};
+
+struct Kernel {
+  struct Kernel *next;
+  Function function;
+};
+
+// ---- link.c: messages to the daemon. Each frees the writer; the process ends if the daemon has gone.
+
+void send_to_daemon(Runtime *runtime, GmWriter *message);
+void send_error(Runtime *runtime, uint64_t id, const GmError *error);
+_Noreturn void exit_with_notice(Runtime *runtime, const char *method, const GmError *error);
+
+// ---- runner.c
+
+// Fills job->reply or job->error, and leaves nothing running on the stream.
+void run_job(Job *job);
+
+// ---- memory.c
+
+// A new, empty holding, so that recording a resource cannot fail once it is acquired. NULL on failure.
+Holding *job_hold(Job *job);
+void job_release_holdings(Job *job);
+bool job_charge_device(Job *job, int64_t bytes);
+bool job_charge_host(Job *job, int64_t bytes);
+Block job_take_block(Job *job, int64_t bytes); // neither charged nor held
+bool job_may_go_on(Job *job);                  // neither failed nor cancelled
+
+// ---- inputs.c
+
+void kept_copies_init(Runtime *runtime);
+void kept_copies_drop(Runtime *runtime, uint64_t serial);
+
+// ---- kernels.c
+
+void modules_init(Runtime *runtime);
+
+// ---- results.c
+
+void write_run(Job *job, double kernel_seconds);
+void write_explanation(Job *job);
+
+#endif

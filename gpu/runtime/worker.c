@@ -1,0 +1,109 @@
+// Starts the worker: its options, its device, and the first message to the daemon.
+#include "gpu/worker.h"
+
+#include "gpu/runtime/lanes.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+static const int64_t HOST_POOL_BYTES = 256 << 20, DEVICE_POOL_SHARE = 8;
+
+bool worker_is_asked_for(int argc, char **argv) {
+  return argc > 1 && (strcmp(argv[1], "--worker") == 0 || strcmp(argv[1], "--compile") == 0);
+}
+
+static bool read_count(const char *text, int64_t *count) {
+  char *end;
+  *count = strtoll(text, &end, 10);
+  return end != text && !*end && *count >= 0;
+}
+
+static bool read_device(const char *name, Settings *settings) {
+  int64_t ordinal = 0;
+  bool is_cuda = strncmp(name, "cuda:", 5) == 0 && read_count(name + 5, &ordinal) && ordinal <= INT16_MAX;
+  settings->backend = is_cuda ? &cuda_backend : &cpu_backend;
+  settings->ordinal = (int)ordinal;
+  return is_cuda || strcmp(name, "cpu") == 0;
+}
+
+static bool read_option(const char *name, const char *value, Settings *settings) {
+  if (strcmp(name, "--cache-dir") == 0) {
+    settings->disk.folder = *value ? value : NULL;
+    return true;
+  }
+  int64_t *count = strcmp(name, "--cache-bytes") == 0       ? &settings->disk.capacity
+                   : strcmp(name, "--compile-seconds") == 0 ? &settings->compile.seconds
+                   : strcmp(name, "--compile-bytes") == 0   ? &settings->compile.bytes
+                   : strcmp(name, "--job-bytes") == 0       ? &settings->job_bytes
+                                                            : NULL;
+  return count && read_count(value, count);
+}
+
+static bool read_settings(int argc, char **argv, Settings *settings) {
+  const char *pool = getenv("GPUMAT_POOL"), *poison = getenv("GPUMAT_POISON");
+  *settings = (Settings){.disk.capacity = 256 << 20,
+                         .compile = {.seconds = 60, .bytes = INT64_C(4) << 30},
+                         .job_bytes = INT64_MAX,
+                         .pooled = !pool || strcmp(pool, "off") != 0,
+                         .poison = poison && *poison ? (int)(strtol(poison, NULL, 0) & 0xff) : -1};
+  bool valid = argc % 2 == 1 && read_device(argv[2], settings);
+  for (int i = 3; valid && i < argc; i += 2)
+    valid = read_option(argv[i], argv[i + 1], settings);
+  return valid;
+}
+
+static void announce(Runtime *runtime) {
+  const DeviceFacts *facts = &runtime->facts;
+  GmWriter message = {0};
+  gm_write_notification_head(&message, "ready");
+  GmOpenMap map = gm_open_map(&message);
+  gm_write_key(&message, &map, "device");
+  gm_write_string(&message, facts->label);
+  gm_write_key(&message, &map, "name");
+  gm_write_string(&message, facts->name);
+  gm_write_key(&message, &map, "architecture");
+  gm_write_integer(&message, facts->architecture);
+  gm_write_key(&message, &map, "processors");
+  gm_write_integer(&message, facts->processors);
+  gm_write_key(&message, &map, "memory_bytes");
+  gm_write_integer(&message, facts->memory_bytes);
+  runtime->backend->describe(runtime->device, &message, &map);
+  if (message.failed)
+    exit(EXIT_FAILURE);
+  send_to_daemon(runtime, &message);
+}
+
+static void open_runtime(Runtime *runtime) {
+  GmError error = {0};
+  const Backend *backend = runtime->backend = runtime->settings.backend;
+  runtime->device = backend->open(runtime->settings.ordinal, &runtime->facts, &runtime->compiler, &error);
+  if (!runtime->device)
+    exit_with_notice(runtime, "failed", &error);
+  runtime->host_bytes = host_memory_bytes();
+  int64_t pool_bytes =
+      backend->host_memory ? HOST_POOL_BYTES : runtime->facts.memory_bytes / DEVICE_POOL_SHARE;
+  pool_init(&runtime->pool, backend, runtime->device, runtime->settings.pooled ? (size_t)pool_bytes : 0);
+  kept_copies_init(runtime);
+  modules_init(runtime);
+  turns_init(&runtime->turns);
+}
+
+int worker_main(int argc, char **argv) {
+  if (strcmp(argv[1], "--compile") == 0)
+    return compile_main(argc, argv);
+  Runtime runtime = {.sending = PTHREAD_MUTEX_INITIALIZER};
+  if (!read_settings(argc, argv, &runtime.settings) || fcntl(DAEMON_FD, F_SETFD, FD_CLOEXEC) != 0) {
+    fprintf(stderr, "gpumatd: --worker is for the daemon's own use\n");
+    return 2;
+  }
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  signal(SIGINT, SIG_IGN);  // Ctrl-C reaches the whole group, and the daemon decides what follows
+  signal(SIGXFSZ, SIG_IGN); // a limit on file sizes must fail a write to the cache, not the worker
+  open_runtime(&runtime);
+  announce(&runtime);
+  serve_on_lanes(&runtime);
+}
