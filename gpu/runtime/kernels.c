@@ -157,5 +157,6 @@ bool job_launch(Job *job, Kernel *kernel, Launch launch, const void *args, size_
   if (launch.blocks == 0)
     return true;
   record_launch(own, kernel, launch);
+  own->unchecked = true;
   return own->runtime->backend->launch(own->stream, &kernel->function, launch, args, &job->error);
 }

@@ -22,6 +22,7 @@ static Executor choose_executor(const Job *job) {
 static bool await_slice(Job *job, const JobFamily *family, void *state) {
   struct JobPrivate *own = job->own;
   Status status = {0};
+  own->unchecked = false;
   if (!job_ok(job) ||
       !own->runtime->backend->wait(own->stream, family->never_faults ? NULL : &status, &job->error) ||
       !job_may_go_on(job))
@@ -57,6 +58,8 @@ static void run_family(Job *job, const JobFamily *family, void *state) {
   while (done && job_may_go_on(job) && run_slice(job, family, state))
     continue;
   done = done && job_ok(job) && family->finish(job, state);
+  if (done && job->own->unchecked)
+    await_slice(job, family, state);
   // A cancel can cut short a kernel that `finish` launched, so its result does not count either.
   if (job_may_go_on(job) && !done)
     gm_fail(&job->error, GM_INTERNAL, "%s failed without giving a reason", job->method->name);

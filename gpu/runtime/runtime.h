@@ -68,6 +68,7 @@ struct JobPrivate {
   char plan[256];
   LaunchRecord launches[EXPLAINED_KERNELS];
   int kernel_count;
+  bool unchecked; // a kernel was launched since the status word was last read
 };
 
 struct Kernel {
