@@ -1,0 +1,38 @@
+file(GLOB library_sources CONFIGURE_DEPENDS lib/*.c)
+add_library(gpumat_client_objects OBJECT ${library_sources})
+gpumat_expose_layer(gpumat_client_objects client)
+target_link_libraries(gpumat_client_objects PUBLIC gpumat_protocol Threads::Threads)
+
+# The archive holds the protocol's code too, so that a program needs only it and msgpack-c.
+add_library(gpumat_client STATIC $<TARGET_OBJECTS:gpumat_client_objects> $<TARGET_OBJECTS:gpumat_protocol>)
+gpumat_expose_layer(gpumat_client client)
+target_link_libraries(gpumat_client PUBLIC gpumat_protocol Threads::Threads)
+
+# Distributions do not build their archive of msgpack-c for use inside a shared library.
+add_library(gpumat_client_shared SHARED $<TARGET_OBJECTS:gpumat_client_objects> $<TARGET_OBJECTS:gpumat_protocol>)
+target_link_libraries(gpumat_client_shared PRIVATE ${MSGPACK_LINK_LIBRARIES} m Threads::Threads)
+target_link_options(gpumat_client_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/lib/exports.map)
+set_target_properties(gpumat_client_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+configure_file(lib/gpumat.h ${PROJECT_BINARY_DIR}/include/gpumat.h COPYONLY)
+foreach(library gpumat_client gpumat_client_shared)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME gpumat ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
+endforeach()
+
+# Every shared library that the command loads adds to its start-up time.
+set(ZLIB_USE_STATIC_LIBS ON)
+find_package(ZLIB QUIET)
+if(NOT ZLIB_FOUND)
+  unset(ZLIB_USE_STATIC_LIBS)
+  find_package(ZLIB REQUIRED)
+endif()
+
+file(GLOB format_sources CONFIGURE_DEPENDS formats/*.c)
+add_library(gpumat_formats STATIC ${format_sources})
+gpumat_expose_layer(gpumat_formats client)
+target_link_libraries(gpumat_formats PUBLIC gpumat_protocol ZLIB::ZLIB)
+
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(gpumat ${command_sources})
+target_link_libraries(gpumat PRIVATE gpumat_client gpumat_formats)

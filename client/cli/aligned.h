@@ -1,0 +1,20 @@
+// Prints a table with its columns lined up.
+#ifndef GPUMAT_CLIENT_CLI_ALIGNED_H
+#define GPUMAT_CLIENT_CLI_ALIGNED_H
+
+#include "client/formats/number.h"
+#include "protocol/error.h"
+#include "protocol/value.h"
+
+typedef struct {
+  int64_t rows, columns; // a row of headings and a column of labels included
+  // The text may be put in `room`.
+  GmText (*cell)(const void *context, int64_t row, int64_t column, char room[NUMBER_TEXT_SIZE]);
+  const void *context;
+  int indent;
+  bool abridge_rows, abridge_columns; // show only the first and last few of many
+} Aligned;
+
+bool aligned_print(const Aligned *table, GmError *error);
+
+#endif

@@ -1,0 +1,158 @@
+#include "client/cli/job.h"
+
+#include "client/cli/values.h"
+#include "client/lib/internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_input(const Argument *argument) {
+  return argument->param->type == GM_PARAM_ARRAY || argument->param->type == GM_PARAM_INPUTS;
+}
+
+static bool split_name(const Job *job, Argument *argument, GmError *error) {
+  size_t length = identifier_length(argument->text);
+  if (!length || argument->text[length] != '=')
+    return gm_fail(error, GM_BAD_REQUEST,
+                   "'%s' needs the name that the formula calls it by, as in u=plate.csv; and put "
+                   "the formula in quotes",
+                   argument->text);
+  if (!(argument->name = strndup(argument->text, length)))
+    return gm_fail_memory(error);
+  argument->text += length + 1;
+  for (const Argument *other = job->arguments; other < argument; other++)
+    if (other->name && strcmp(other->name, argument->name) == 0)
+      return gm_fail(error, GM_BAD_REQUEST, "the input %s is given twice", argument->name);
+  return *argument->text || job->command->options[OPTION_TEXT] ||
+         gm_fail(error, GM_BAD_REQUEST, "%s= needs a file, a number or an @name after it", argument->name);
+}
+
+static bool check_argument(const Job *job, Argument *argument, GmError *error) {
+  const char *const *given = job->command->options;
+  Number number;
+  if (argument->param->type == GM_PARAM_INPUTS && !split_name(job, argument, error))
+    return false;
+  argument->is_file = is_input(argument) && !given[OPTION_TEXT] && *argument->text != '@' &&
+                      !number_parse(argument->text, &number);
+  return value_check(argument->param, argument->text, error);
+}
+
+// An option that would quietly do nothing could hide a wrong answer.
+static bool check_files(const Job *job, GmError *error) {
+  const char *const *given = job->command->options;
+  int files = 0, piped = given[OPTION_FILE] && strcmp(given[OPTION_FILE], "-") == 0;
+  bool kept = false;
+  for (size_t k = 0; k < job->count; k++) {
+    const Argument *argument = &job->arguments[k];
+    files += argument->is_file;
+    piped += argument->is_file && strcmp(argument->text, "-") == 0;
+    kept |= is_input(argument) && *argument->text == '@';
+  }
+  if (piped > 1)
+    return gm_fail(error, GM_BAD_REQUEST, "only one input can come from standard input");
+  OptionId first = command_param(job->command, "dtype") ? OPTION_COLUMNS : OPTION_DTYPE;
+  for (OptionId id = first; !files && id <= OPTION_LINES; id++)
+    if (given[id])
+      return gm_fail(error, GM_BAD_REQUEST, "--%s is for reading files, and none is read here%s",
+                     options[id].name, kept ? "; give it to `put`" : "");
+  return true;
+}
+
+static bool read_files(Job *job, InputOptions common, GmError *error) {
+  const char *formula = NULL;
+  for (size_t k = 0; k < job->count; k++) {
+    Argument *argument = &job->arguments[k];
+    if (argument->param->type != GM_PARAM_SOURCE)
+      continue;
+    if (job->command->options[OPTION_FILE] &&
+        !(argument->text = argument->source = input_read_text(argument->text, error)))
+      return false;
+    formula = argument->text;
+  }
+  for (size_t k = 0; k < job->count; k++) {
+    Argument *argument = &job->arguments[k];
+    InputOptions own = inputs_options_for(job->command, common, formula,
+                                          argument->name ? argument->name : argument->param->name);
+    if (argument->is_file && !input_read(argument->text, &own, &argument->file, error))
+      return false;
+  }
+  return true;
+}
+
+bool job_load(Job *job, const Command *command, GmError *error) {
+  *job = (Job){command, calloc(command->setting_count + 1, sizeof(Argument))};
+  if (!job->arguments)
+    return gm_fail_memory(error);
+  while (job->count < command->setting_count) {
+    const Setting *setting = &command->settings[job->count];
+    Argument *argument = &job->arguments[job->count++];
+    *argument = (Argument){.param = setting->param, .text = setting->text, .file.values.fd = -1};
+    if (!check_argument(job, argument, error))
+      return false;
+  }
+  InputOptions common;
+  return inputs_common_options(command, &common, error) && check_files(job, error) &&
+         read_files(job, common, error);
+}
+
+void job_free(Job *job) {
+  for (size_t k = 0; k < job->count; k++) {
+    free(job->arguments[k].name);
+    free(job->arguments[k].source);
+    input_free(&job->arguments[k].file);
+  }
+  free(job->arguments);
+}
+
+static void write_file(const Input *file, GpumatRequest *request, const char *key) {
+  GpumatArray values = gm_array_export(&file->values);
+  if (file->offsets) {
+    gpumat_begin_map(request, key);
+    gpumat_add_array(request, "values", &values);
+    gpumat_add_array(request, "offsets", &(GpumatArray){"int64", 1, {file->row_count + 1}, file->offsets});
+    gpumat_end(request);
+  } else if (file->values.fd >= 0) {
+    gpumat_add_file(request, key, &values, file->values.fd, file->values.offset);
+  } else {
+    gpumat_add_array(request, key, &values);
+  }
+}
+
+// With --text, a sequence of digits is a sequence too; but a formula still needs its numbers.
+static void write_input(const Job *job, const Argument *argument, GpumatRequest *request) {
+  const char *key = argument->name ? argument->name : argument->param->name;
+  Number number;
+  if (argument->is_file)
+    write_file(&argument->file, request, key);
+  else if (*argument->text == '@')
+    gpumat_add_kept(request, key, argument->text + 1);
+  else if ((argument->name || !job->command->options[OPTION_TEXT]) && number_parse(argument->text, &number))
+    value_write_number(request, key, &number);
+  else
+    gpumat_add_text(request, key, argument->text);
+}
+
+void job_write(const Job *job, GpumatRequest *request, const char *except) {
+  for (size_t k = 0; k < job->count; k++) {
+    const Argument *argument = &job->arguments[k];
+    const GmParam *param = argument->param;
+    // A formula's inputs lie together, and share one map.
+    if (argument->name && (k == 0 || argument[-1].param != param))
+      gpumat_begin_map(request, param->name);
+    if (is_input(argument))
+      write_input(job, argument, request);
+    else if (!except || strcmp(param->name, except) != 0)
+      value_write(param, argument->text, request);
+    if (argument->name && (k + 1 == job->count || argument[1].param != param))
+      gpumat_end(request);
+  }
+}
+
+const Input *job_table(const Job *job) {
+  for (size_t k = 0; command_param(job->command, "axis") && k < job->count; k++) {
+    const Argument *argument = &job->arguments[k];
+    if (argument->param->flags & GM_POSITIONAL && argument->file.names && argument->file.values.rank == 2)
+      return &argument->file;
+  }
+  return NULL;
+}

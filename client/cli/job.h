@@ -1,0 +1,33 @@
+// Turns a command line into a request: first every value is checked and every file read, and only then is a
+// daemon needed.
+#ifndef GPUMAT_CLIENT_CLI_JOB_H
+#define GPUMAT_CLIENT_CLI_JOB_H
+
+#include "client/cli/inputs.h"
+#include "client/lib/gpumat.h"
+
+typedef struct {
+  const GmParam *param;
+  char *name;       // of one of a formula's inputs, or NULL
+  const char *text; // as typed
+  char *source;     // a formula read from a file, or NULL
+  bool is_file;
+  Input file;
+} Argument;
+
+typedef struct {
+  const Command *command;
+  Argument *arguments;
+  size_t count;
+} Job;
+
+bool job_load(Job *job, const Command *command, GmError *error); // free it either way
+void job_free(Job *job);
+
+// Adds the parameters, but for the one called `except` (which may be NULL).
+void job_write(const Job *job, GpumatRequest *request, const char *except);
+
+// The table whose columns a result can be labelled with, or NULL.
+const Input *job_table(const Job *job);
+
+#endif

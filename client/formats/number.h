@@ -1,0 +1,26 @@
+// Numbers as text, both ways, with no loss.
+#ifndef GPUMAT_CLIENT_FORMATS_NUMBER_H
+#define GPUMAT_CLIENT_FORMATS_NUMBER_H
+
+#include "protocol/dtype.h"
+
+typedef struct {
+  double real;     // correctly rounded
+  bool is_integer; // written in digits alone, and within 64 bits
+  bool negative;
+  uint64_t magnitude; // if is_integer
+} Number;
+
+// Reads a number at the start of `text`, which must end in a NUL somewhere. `point` is the decimal mark; the
+// exponent may be Fortran's D; inf, infinity and nan count. Returns where it ends, or NULL if there is none.
+const char *number_scan(const char *text, char point, Number *number);
+bool number_parse(const char *text, Number *number); // the whole text, with a decimal point
+bool number_to_int64(const Number *number, int64_t *value);
+
+enum { NUMBER_TEXT_SIZE = 32 };
+
+// The fewest digits that read back as the same value of type `precision`. Both return `text`.
+char *number_format(double value, GmDtype precision, char text[NUMBER_TEXT_SIZE]);
+char *number_format_element(GmDtype dtype, const void *data, int64_t index, char text[NUMBER_TEXT_SIZE]);
+
+#endif
