@@ -53,6 +53,11 @@ void gm_reader_close_with(GmReader *reader, void (*close_fd)(void *context, int 
 size_t gm_reader_held_bytes(const GmReader *reader) { return reader->end - reader->start; }
 int gm_reader_held_fds(const GmReader *reader) { return reader->waiting_count; }
 
+uint64_t gm_reader_partial_id(const GmReader *reader) {
+  size_t held = gm_reader_held_bytes(reader);
+  return held ? gm_scan_id((const uint8_t *)reader->buffer + reader->start, held) : 0;
+}
+
 static void discard_fd(const GmReader *reader, int fd) {
   if (reader->close_fd)
     reader->close_fd(reader->close_context, fd);
@@ -259,7 +264,7 @@ static GmMessage *take_message(GmReader *reader, GmError *error) {
     gm_fail_memory(error);
     return NULL;
   }
-  *message = (GmMessage){.frame = frame, .frame_size = reader->scan.at};
+  *message = (GmMessage){.frame = frame, .frame_size = reader->scan.at, .value_count = reader->scan.values};
   const GmValue *root = unpack(message, reader->scan.values);
   if (root ? read_envelope(message, root, error) && claim_fds(reader, message, error) : gm_fail_memory(error))
     return message;

@@ -23,6 +23,7 @@ typedef struct {
   msgpack_zone *zone;
   char *frame;
   size_t frame_size;
+  size_t value_count; // in the frame, at all depths
 } GmMessage;
 
 void gm_message_free(GmMessage *message); // closes its descriptors; accepts NULL

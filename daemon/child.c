@@ -1,0 +1,120 @@
+#include "daemon/child.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { SOCKET_BUFFER_BYTES = 1 << 20 };
+
+struct Child {
+  Daemon *daemon;
+  uv_process_t process;
+  uv_timer_t grace;
+  ChildEnded *ended;
+  void *owner;
+};
+
+typedef struct {
+  const char *words[16];
+  char numbers[16][24];
+  int count;
+} Arguments;
+
+static void add_option(Arguments *arguments, const char *name, const char *value) {
+  arguments->words[arguments->count++] = name;
+  arguments->words[arguments->count++] = value;
+}
+
+static void add_limit(Arguments *arguments, const char *name, int64_t value) {
+  char *text = arguments->numbers[arguments->count];
+  snprintf(text, sizeof arguments->numbers[0], "%" PRId64, value);
+  if (value > 0)
+    add_option(arguments, name, text);
+}
+
+static void list_arguments(Arguments *arguments, const Config *config, const char *device) {
+  *arguments = (Arguments){.words = {"gpumatd"}, .count = 1};
+  add_option(arguments, "--worker", device);
+  if (*config->cache_directory)
+    add_option(arguments, "--cache-dir", config->cache_directory);
+  add_limit(arguments, "--cache-bytes", config->cache_bytes);
+  add_limit(arguments, "--compile-seconds", config->compile_seconds);
+  add_limit(arguments, "--compile-bytes", config->compile_bytes);
+  add_limit(arguments, "--job-bytes", config->job_bytes);
+}
+
+static void free_child(uv_handle_t *grace) { free(grace->data); }
+
+static void close_timer(uv_handle_t *process) {
+  Child *child = process->data;
+  uv_close((uv_handle_t *)&child->grace, free_child);
+}
+
+static void on_end(uv_process_t *process, int64_t status, int signal) {
+  Child *child = process->data;
+  child->daemon->processes--;
+  if (child->ended)
+    child->ended(child->owner, status, signal);
+  uv_timer_stop(&child->grace);
+  uv_close((uv_handle_t *)process, close_timer);
+}
+
+// In a session of its own, so that Ctrl-C reaches only the daemon, which then lets jobs finish.
+static int spawn(Child *child, const char *device, int socket) {
+  Arguments arguments;
+  list_arguments(&arguments, &child->daemon->config, device);
+  uv_stdio_container_t files[] = {{UV_IGNORE},
+                                  {UV_INHERIT_FD, .data.fd = STDERR_FILENO},
+                                  {UV_INHERIT_FD, .data.fd = STDERR_FILENO},
+                                  {UV_INHERIT_FD, .data.fd = socket}};
+  uv_process_options_t options = {.exit_cb = on_end,
+                                  .file = "/proc/self/exe",
+                                  .args = (char **)arguments.words,
+                                  .flags = UV_PROCESS_DETACHED,
+                                  .stdio_count = 4,
+                                  .stdio = files};
+  uv_timer_init(&child->daemon->loop, &child->grace);
+  int problem = uv_spawn(&child->daemon->loop, &child->process, &options);
+  child->process.data = child->grace.data = child;
+  return problem;
+}
+
+Child *child_spawn(Daemon *daemon, const char *device, ChildEnded *ended, void *owner, int *socket,
+                   GmError *error) {
+  int pair[2];
+  Child *child = malloc(sizeof *child);
+  if (!child || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0) {
+    gm_fail(error, GM_WORKER_LOST, "cannot start a worker: %s", strerror(errno));
+    free(child);
+    return NULL;
+  }
+  *child = (Child){.daemon = daemon, .ended = ended, .owner = owner};
+  int problem = spawn(child, device, pair[1]);
+  close(pair[1]);
+  if (problem) {
+    gm_fail(error, GM_WORKER_LOST, "cannot start a worker: %s", uv_strerror(problem));
+    uv_close((uv_handle_t *)&child->process, close_timer);
+    close(pair[0]);
+    return NULL;
+  }
+  setsockopt(pair[0], SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BUFFER_BYTES}, sizeof(int)); // only a wish
+  daemon->processes++;
+  *socket = pair[0];
+  return child;
+}
+
+int child_pid(const Child *child) { return child->process.pid; }
+
+static void after_grace(uv_timer_t *grace) {
+  Child *child = grace->data;
+  uv_process_kill(&child->process, SIGKILL);
+}
+
+void child_dismiss(Child *child, uint64_t grace_ms) {
+  child->ended = NULL;
+  uv_timer_start(&child->grace, after_grace, grace_ms, 0);
+}

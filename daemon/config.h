@@ -1,0 +1,39 @@
+// The daemon's settings: defaults, then the configuration file, then the command line.
+#ifndef GPUMAT_DAEMON_CONFIG_H
+#define GPUMAT_DAEMON_CONFIG_H
+
+#include "protocol/error.h"
+
+#include <limits.h>
+
+// What is counted for each user id.
+typedef enum {
+  QUOTA_CONNECTIONS,
+  QUOTA_DESCRIPTORS,
+  QUOTA_QUEUED_JOBS,
+  QUOTA_QUEUED_BYTES,
+  QUOTA_UNREAD_BYTES,
+  QUOTA_KEPT_ARRAYS,
+  QUOTA_KEPT_BYTES,
+  QUOTA_COUNT
+} Quota;
+
+typedef enum { USE_AUTO, USE_GPU, USE_CPU } DeviceChoice;
+
+typedef struct {
+  char socket[PATH_MAX], cache_directory[PATH_MAX];
+  DeviceChoice device;
+  int64_t socket_mode, poll_microseconds;
+  int64_t idle_ms, stop_ms, start_ms, hang_ms;
+  int64_t quota[QUOTA_COUNT];
+  int64_t running_jobs, pipeline;
+  int64_t frame_bytes, frame_values, frame_depth, array_bytes;
+  int64_t job_bytes, compile_seconds, compile_bytes, cache_bytes; // for the workers; 0 leaves their default
+} Config;
+
+void config_set_defaults(Config *config);
+bool config_set(Config *config, const char *section, const char *name, const char *value, GmError *error);
+bool config_read_file(Config *config, const char *path, GmError *error);
+const char *config_quota_name(Quota quota);
+
+#endif

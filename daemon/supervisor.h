@@ -1,0 +1,42 @@
+// Keeps a worker process going for each device in use: starts it, listens to it, and replaces it.
+#ifndef GPUMAT_DAEMON_SUPERVISOR_H
+#define GPUMAT_DAEMON_SUPERVISOR_H
+
+#include "daemon/child.h"
+#include "daemon/queue.h"
+
+typedef enum {
+  WORKER_STOPPED,
+  WORKER_STARTING,
+  WORKER_READY,
+  WORKER_RESTARTING,
+  WORKER_UNAVAILABLE
+} WorkerState;
+
+typedef struct {
+  List node;
+  Daemon *daemon;
+  char device[16];
+  bool isolated; // runs the suspects of a failure one at a time, beside the device's usual worker
+  WorkerState state;
+  Queue queue;
+  Child *child;
+  Link *link;
+  GmMessage *hello; // what it said of its device when it was last ready; NULL if it never was
+  GmError problem;  // why it last failed to start, if it has not been ready since
+  bool given_up;    // ... and it has failed too often to keep jobs waiting for it
+  uv_timer_t clock, restart;
+  int64_t silent_ticks;
+  int restarts, failed_starts, losses; // the last two count since it last did well
+  uint64_t ready_ms, retry_ms;         // on the loop's clock
+} Supervised;
+
+Supervised *supervisor_find(const Daemon *daemon, const char *device, bool isolated); // or NULL
+Supervised *supervisor_get(Daemon *daemon, const char *device, bool isolated);        // or makes one
+void supervisor_wake(Supervised *worker); // starts it, unless it is up or has failed too recently
+
+void supervisor_dispatch(Daemon *daemon);
+void supervisor_forget_kept(Daemon *daemon, uint64_t serial);
+void supervisor_close_all(Daemon *daemon); // when every request has ended
+
+#endif
