@@ -13,8 +13,6 @@ target_include_directories(gpumat_daemon SYSTEM PUBLIC ${LIBUV_INCLUDE_DIRS} ${I
 target_link_libraries(gpumat_daemon PUBLIC gpumat_protocol ${LIBUV_LIBRARY} ${INIH_LIBRARY} PkgConfig::SYSTEMD
                                            Threads::Threads ${CMAKE_DL_LIBS})
 
-if(TARGET gpumat_gpu)
-  add_executable(gpumatd main.c)
-  target_link_libraries(gpumatd PRIVATE gpumat_daemon gpumat_gpu)
-  install(TARGETS gpumatd)
-endif()
+add_executable(gpumatd main.c)
+target_link_libraries(gpumatd PRIVATE gpumat_daemon gpumat_gpu)
+install(TARGETS gpumatd)

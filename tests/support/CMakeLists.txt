@@ -1,0 +1,7 @@
+add_library(gpumat_test_support STATIC daemon.c client.c notation.c)
+set(root ${PROJECT_BINARY_DIR}/layers/support)
+file(MAKE_DIRECTORY ${root})
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/support SYMBOLIC)
+target_include_directories(gpumat_test_support PUBLIC ${root})
+target_link_libraries(gpumat_test_support PUBLIC gpumat_protocol PkgConfig::CMOCKA)
+add_dependencies(gpumat_test_support gpumatd)
