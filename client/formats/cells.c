@@ -210,6 +210,9 @@ bool cell_resembles_number(const Cell *cell) {
       size = 1;
       points += *rest == '.';
       digits += *rest != '.';
+    } else if (strncmp(rest, "\xef\xbc", 2) == 0 && (unsigned char)rest[2] - 0x8bU < 15) {
+      size = 3; // a full-width digit or sign
+      digits++;
     } else if ((size = prefix_among(rest, minus_signs))) {
       // A hyphen between digits makes a date or a code.
       minuses += at > 0 && isdigit((unsigned char)rest[-1]) && isdigit((unsigned char)rest[size]);

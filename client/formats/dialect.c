@@ -11,8 +11,9 @@ static const char separators[] = "\t;|, ";
 enum { COMMA = 3, SPACE = 4, SEPARATOR_COUNT = 5 };
 
 typedef struct {
-  int split; // rows that it cuts into several cells, one of them a number
-  int clean; // rows that it cuts into numbers alone
+  int rows, cut; // all that were tried, and those that it cuts into several cells
+  int split;     // those of them in which a cell is a number
+  int clean;     // rows that it cuts into numbers alone
 } Votes;
 
 RowSummary row_summarize(Cursor *cursor) {
@@ -44,6 +45,8 @@ static Votes count_votes(Cursor cursor, char separator) {
     RowSummary row = row_summarize(&cursor);
     // A lone 1,5 is no vote for a single column: it may as well be two.
     bool counts = row.cells > 1 || (separator == ' ' && !memchr(line, ',', (size_t)(cursor.at - line)));
+    votes.rows++;
+    votes.cut += row.cells > 1;
     votes.split += row.numbers && row.cells > 1;
     votes.clean += row.numbers && counts && !row.texts;
   }
@@ -66,6 +69,10 @@ static char elect(const Votes *votes) {
     first = first < 0 ? k : first;
   }
   int rival = votes[SPACE].clean;
+  // Spaces would cut numbers out of "5 kg,3 kg", and lose some.
+  for (int k = 0; k < SPACE && first < 0 && rival == 0; k++)
+    if (2 * votes[k].cut > votes[k].rows)
+      return separators[k];
   if (first < 0 || rival > 2 * most || (first == COMMA && 2 * rival > most))
     return ' ';
   return separators[first];

@@ -86,18 +86,40 @@ static bool counts_up(const Row *row, double *first) {
 // Titles and export details may hold numbers too, but are narrower than the table.
 static bool is_surely_data(const Sample *sample, int row) {
   RowSummary holds = sample->rows[row].holds;
-  return !holds.texts ||
-         (holds.numbers && holds.filled >= sample->filled && holds.cells <= sample->width + 1);
+  return holds.numbers &&
+         (!holds.texts || (holds.filled >= sample->filled && holds.cells <= sample->width + 1));
+}
+
+// Dashes underline a header, or stand in a row of units for those that have none.
+static bool is_dashes(const Row *row) {
+  Cursor cursor = row->start;
+  for (Cell cell; cursor_next_cell(&cursor, &cell);)
+    if (strspn(cell.text, "-") < cell.length)
+      return false;
+  return row->holds.filled > 0;
+}
+
+// A row of labels with no values is a title only at the very top; further down it is data.
+static bool continues_heading(const Sample *sample, int row) {
+  RowSummary holds = sample->rows[row].holds;
+  if (holds.numbers)
+    return false;
+  if (holds.texts && !holds.missing && (row == 0 || holds.cells != sample->width))
+    return true;
+  return row > 0 && (is_dashes(&sample->rows[row]) ||
+                     (!holds.filled && sample->rows[row - 1].holds.cells != sample->width));
 }
 
 static int find_first_data(const Sample *sample) {
+  if (sample->width == 0) // no numbers in sight, so reading on will find them or name a cell
+    return sample->count > 0 && sample->rows[0].holds.texts;
   int first = 0;
   Cell cell;
   for (int row = 0; row < sample->count && !is_surely_data(sample, row); row++) {
     RowSummary holds = sample->rows[row].holds;
-    bool misfit = holds.cells != sample->width, overwrites = text_over_numbers(sample, row, &cell) >= 0;
-    bool is_title = first == row && !holds.numbers && !holds.missing && (misfit || row == 0);
-    if (is_title || (overwrites && (!holds.numbers || (misfit && holds.texts >= holds.numbers))))
+    bool is_prose = !holds.numbers || (holds.cells != sample->width && holds.texts >= holds.numbers);
+    if ((first == row && continues_heading(sample, row)) ||
+        (is_prose && text_over_numbers(sample, row, &cell) >= 0))
       first = row + 1;
   }
   return first;
@@ -113,9 +135,11 @@ static int find_names(const Sample *sample, int data) {
   int best = -1;
   for (int row = 0; row < data; row++) {
     RowSummary holds = sample->rows[row].holds;
-    bool spans = holds.filled >= sample->filled && (holds.filled <= sample->width || sample->width == 0);
-    if (!holds.numbers && (spans || lacks_first_name(sample, holds, data)) &&
-        (best < 0 || holds.texts > sample->rows[best].holds.texts || sample->width == 1))
+    bool spans = holds.filled >= sample->filled && (holds.filled <= sample->width || sample->width <= 1);
+    if (holds.texts && (!holds.numbers || sample->width == 1) &&
+        (spans || lacks_first_name(sample, holds, data)) &&
+        (best < 0 || holds.texts > sample->rows[best].holds.texts ||
+         (sample->width == 1 && isalpha((unsigned char)*sample->rows[row].start.at))))
       best = row;
   }
   return best;
@@ -132,6 +156,8 @@ static char *copy_name(const Cell *cell) {
 }
 
 static bool copy_names(const Sample *sample, Cursor cursor, bool shifted, Heading *heading) {
+  if (sample->width == 1 && cursor.dialect.separator == ' ')
+    cursor.dialect.separator = '\t'; // the only column's name may hold spaces
   Cursor ahead = cursor;
   int64_t count = row_summarize(&ahead).filled + shifted;
   if (!(heading->names = calloc((size_t)count + 1, sizeof *heading->names)))
@@ -164,17 +190,21 @@ static bool refuse_unclear(const Sample *sample, int row, int64_t column, const 
 }
 
 // A mistyped number in the first row must not pass for a header, nor a numbered header for data.
-static bool check_guess(const Sample *sample, int data) {
+static bool check_guess(const Sample *sample, int data, int names) {
   Cell cell;
   double first;
   int64_t column = data < sample->count ? text_over_numbers(sample, data, &cell) : -1;
-  if (column >= 0 && sample->rows[data].holds.cells == sample->width && (data == 0 || sample->width > 1))
+  if (column >= 0 && sample->rows[data].holds.cells == sample->width && names < 0)
     return refuse_unclear(sample, data, column, &cell);
-  if (data > 0 && sample->rows[data - 1].holds.filled == 1 && sample->filled == 1 &&
-      text_over_numbers(sample, data - 1, &cell) == 0 &&
-      (isdigit((unsigned char)cell.text[*cell.text == '-']) || *cell.text == '#' ||
-       cell_resembles_number(&cell)))
-    return refuse_unclear(sample, data - 1, 0, &cell);
+  if (data > 0 && sample->filled == 1 && text_over_numbers(sample, data - 1, &cell) == 0) {
+    RowSummary above = sample->rows[data - 1].holds;
+    if (above.filled == 1 && (isdigit((unsigned char)cell.text[*cell.text == '-']) || *cell.text == '#' ||
+                              cell_resembles_number(&cell)))
+      return refuse_unclear(sample, data - 1, 0, &cell);
+    if (above.numbers && names == data - 1)
+      source_note(sample->source, "line %" PRId64 " is read as the column's name, though it holds a number",
+                  line_of(sample, names));
+  }
   if (data == 0 && sample->count > 1 && counts_up(&sample->rows[0], &first))
     source_note(sample->source,
                 "line %" PRId64 " is read as data; give --header if it names the columns, or "
@@ -198,7 +228,7 @@ static bool divide(const Sample *sample, Cursor *cursor, Heading *heading) {
   if (names < 0 && data < sample->count &&
       (choice == HEADER_PRESENT || (choice == HEADER_GUESS && is_numbered_header(sample))))
     names = data++;
-  if (choice == HEADER_GUESS && !check_guess(sample, data))
+  if (choice == HEADER_GUESS && !check_guess(sample, data, names))
     return false;
   int titles = data - (names >= 0);
   if (titles > 0)
