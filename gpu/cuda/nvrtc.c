@@ -58,7 +58,7 @@ static bool write_output(void *program, int (*get_size)(void *, size_t *), int (
   return written;
 }
 
-static bool compile_source(const Nvrtc *nvrtc, const char *source, const char *target) {
+bool nvrtc_compile_source(const Nvrtc *nvrtc, const char *source, const char *target, int output) {
   char architecture[64];
   snprintf(architecture, sizeof architecture, "--gpu-architecture=%s", target);
   const char *options[OPTION_COUNT + 1] = {architecture};
@@ -67,10 +67,10 @@ static bool compile_source(const Nvrtc *nvrtc, const char *source, const char *t
   if (nvrtc->create(&program, source, "kernel.cu", 0, NULL, NULL) != 0)
     return false;
   bool compiled = nvrtc->compile(program, OPTION_COUNT + 1, options) == 0;
-  if (compiled)
-    compiled = write_output(program, nvrtc->cubin_size, nvrtc->cubin, COMPILER_OUTPUT_FD);
-  else
+  if (!compiled)
     write_output(program, nvrtc->log_size, nvrtc->log, STDERR_FILENO);
+  else if (output >= 0)
+    compiled = write_output(program, nvrtc->cubin_size, nvrtc->cubin, output);
   nvrtc->destroy(&program);
   return compiled;
 }
@@ -83,7 +83,7 @@ int nvrtc_compile(const char *path, const char *target) {
       nvrtc_open(path, &nvrtc, &error) && (read_whole_file(STDIN_FILENO, &source) || gm_fail_memory(&error));
   if (!ready)
     fprintf(stderr, "%s\n", error.message);
-  bool compiled = ready && compile_source(&nvrtc, source.bytes, target);
+  bool compiled = ready && nvrtc_compile_source(&nvrtc, source.bytes, target, COMPILER_OUTPUT_FD);
   free(source.bytes);
   _exit(compiled ? EXIT_SUCCESS : EXIT_FAILURE); // NVRTC's own clean-up takes time and serves nothing
 }

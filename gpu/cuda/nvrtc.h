@@ -26,6 +26,9 @@ bool nvrtc_open(const char *path, Nvrtc *nvrtc, GmError *error);
 // Finds NVRTC, and checks that it knows this architecture. `version` is for people.
 bool nvrtc_describe(int architecture, Compiler *compiler, char *version, size_t version_size, GmError *error);
 
+// Writes the cubin to the descriptor `output` unless that is negative, and complaints to standard error.
+bool nvrtc_compile_source(const Nvrtc *nvrtc, const char *source, const char *target, int output);
+
 int nvrtc_compile(const char *path, const char *target); // as Backend.compile
 
 #endif

@@ -1,0 +1,154 @@
+// Loads and launches kernels. A "cubin" is a shared library after its size. A few host threads take a grid's
+// blocks in order, as multiprocessors do, so blocks that wait for one another make progress.
+#include "double.h"
+#include "gpu/cpu/code.h"
+#include "gpu/runtime/system.h"
+
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { RESIDENT_BLOCKS = PROCESSORS * BLOCKS_PER_PROCESSOR, MOST_ARGS_BYTES = 4096 };
+
+struct DoubleKernel {
+  struct DoubleKernel *next;
+  char name[64];
+  const SimEntry *entry;
+};
+
+struct DoubleLibrary {
+  void *code;
+  struct DoubleKernel *kernels;
+};
+
+typedef struct {
+  Grid grid;
+  atomic_uint next_block;
+  _Alignas(16) char args[MOST_ARGS_BYTES];
+} QueuedLaunch;
+
+static void *find_symbol(void *code, const char *prefix, const char *name) {
+  GmError error = {0};
+  Function symbol = {0};
+  snprintf(symbol.name, sizeof symbol.name, "%s%s", prefix, name);
+  return cpu_find(NULL, code, &symbol, &error) ? symbol.handle : NULL;
+}
+
+cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *image, void *jit_options,
+                                void **jit_values, unsigned jit_count, void *options, void **values,
+                                unsigned count) {
+  (void)jit_options, (void)jit_values, (void)jit_count, (void)options, (void)values, (void)count;
+  GmError error = {0};
+  size_t bytes;
+  memcpy(&bytes, image, sizeof bytes);
+  void *code = cpu_load(NULL, (const char *)image + sizeof bytes, bytes, &error);
+  const Simulator **host = code ? find_symbol(code, "sim_", "host") : NULL;
+  if (!host || !(*library = calloc(1, sizeof **library))) {
+    fprintf(stderr, "CUDA double: %s\n", error.message);
+    return cudaErrorInvalidKernelImage;
+  }
+  *host = &simulator;
+  (*library)->code = code;
+  return cudaSuccess;
+}
+
+cudaError_t cudaLibraryUnload(cudaLibrary_t library) {
+  while (library->kernels) {
+    cudaKernel_t kernel = library->kernels;
+    library->kernels = kernel->next;
+    free(kernel);
+  }
+  cpu_unload(NULL, library->code);
+  free(library);
+  return sticky_error();
+}
+
+cudaError_t cudaLibraryGetKernel(cudaKernel_t *found, cudaLibrary_t library, const char *name) {
+  const SimEntry *entry = find_symbol(library->code, "sim_entry_", name);
+  if (!entry)
+    return cudaErrorSymbolNotFound;
+  cudaKernel_t kernel = malloc(sizeof *kernel);
+  if (!kernel)
+    return cudaErrorMemoryAllocation;
+  *kernel = (struct DoubleKernel){.next = library->kernels, .entry = entry};
+  snprintf(kernel->name, sizeof kernel->name, "%s", name);
+  *found = library->kernels = kernel;
+  return sticky_error();
+}
+
+cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const void *kernel) {
+  (void)kernel;
+  *attributes = (struct cudaFuncAttributes){.numRegs = 32};
+  return sticky_error();
+}
+
+cudaError_t cudaFuncSetAttribute(const void *kernel, enum cudaFuncAttribute attribute, int value) {
+  (void)kernel, (void)attribute;
+  return value < 0 || value > SHARED_BYTES ? cudaErrorInvalidValue : sticky_error();
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *kernel, int threads,
+                                                          size_t shared_bytes) {
+  (void)kernel;
+  *blocks = threads <= MOST_THREADS && shared_bytes <= SHARED_BYTES ? BLOCKS_PER_PROCESSOR : 0;
+  return sticky_error();
+}
+
+// A library's thread-local storage is exactly its shared memory, which a new block must not find zeroed.
+static int soil_shared_memory(struct dl_phdr_info *library, size_t size, void *entry) {
+  (void)size;
+  bool is_ours = false;
+  size_t shared_bytes = 0;
+  for (const ElfW(Phdr) *part = library->dlpi_phdr; part < library->dlpi_phdr + library->dlpi_phnum; part++) {
+    is_ours |=
+        part->p_type == PT_LOAD && (uintptr_t)entry - library->dlpi_addr - part->p_vaddr < part->p_memsz;
+    shared_bytes = part->p_type == PT_TLS ? part->p_memsz : shared_bytes;
+  }
+  if (is_ours && library->dlpi_tls_data)
+    memset(library->dlpi_tls_data, FRESH_BYTE, shared_bytes);
+  return is_ours;
+}
+
+static bool run_blocks(void *context, int rank, GmError *error) {
+  (void)rank, (void)error;
+  QueuedLaunch *launch = context;
+  launch->grid.entry->make_shared_memory();
+  unsigned index;
+  while ((index = atomic_fetch_add(&launch->next_block, 1)) < launch->grid.blocks &&
+         sticky_error() == cudaSuccess) {
+    dl_iterate_phdr(soil_shared_memory, (void *)launch->grid.entry);
+    run_block(&launch->grid, index);
+  }
+  return true;
+}
+
+static void run_grid(void *context) {
+  QueuedLaunch *launch = context;
+  const char *seconds = getenv("GPUMAT_DOUBLE_SECONDS");
+  launch->grid.deadline = clock_seconds() + (seconds ? strtod(seconds, NULL) : 60);
+  GmError error = {0};
+  run_on_threads(launch->grid.blocks < RESIDENT_BLOCKS ? (int)launch->grid.blocks : RESIDENT_BLOCKS,
+                 run_blocks, launch, &error);
+}
+
+cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void **args, size_t shared_bytes,
+                             cudaStream_t stream) {
+  const struct DoubleKernel *kernel = function;
+  if (grid.x == 0 || block.x == 0 || block.x > MOST_THREADS)
+    return cudaErrorInvalidConfiguration;
+  if (shared_bytes > SHARED_BYTES || kernel->entry->args_bytes > MOST_ARGS_BYTES)
+    return cudaErrorInvalidValue;
+  QueuedLaunch *launch = malloc(sizeof *launch);
+  if (launch) {
+    *launch = (QueuedLaunch){.grid = {kernel->name, kernel->entry, launch->args, grid.x, block.x}};
+    memcpy(launch->args, args[0], kernel->entry->args_bytes);
+  }
+  return enqueue(stream, run_grid, launch);
+}
+
+cudaError_t cudaLaunchCooperativeKernel(const void *kernel, dim3 grid, dim3 block, void **args,
+                                        size_t shared_bytes, cudaStream_t stream) {
+  return grid.x > RESIDENT_BLOCKS ? cudaErrorCooperativeLaunchTooLarge
+                                  : cudaLaunchKernel(kernel, grid, block, args, shared_bytes, stream);
+}
