@@ -53,6 +53,14 @@ static void set_environment(const char *const *further) {
     putenv((char *)*further);
 }
 
+static void exec_wrapped(const char *wrapper, const char *path, const char *const arguments[MOST_ARGUMENTS]) {
+  char script[1024];
+  snprintf(script, sizeof script, "exec %s \"$0\" \"$@\"", wrapper);
+  const char *shell[MOST_ARGUMENTS + 3] = {"sh", "-c", script, path};
+  memcpy(shell + 4, arguments + 1, (MOST_ARGUMENTS - 1) * sizeof *arguments);
+  execv("/bin/sh", (char **)shell);
+}
+
 // It dies with the test, so that a failed assertion leaves nothing running.
 static void become_daemon(const TestDaemon *daemon, TestDaemonOptions options) {
   const char *arguments[MOST_ARGUMENTS] = {"gpumatd", "--socket", daemon->socket, "--device",
@@ -69,7 +77,11 @@ static void become_daemon(const TestDaemon *daemon, TestDaemonOptions options) {
   for (const char *const *each = options.arguments; each && *each && count < MOST_ARGUMENTS - 1; each++)
     arguments[count++] = *each;
   set_environment(options.environment);
-  execv(test_program_path(options.executable ? options.executable : "gpumatd"), (char **)arguments);
+  const char *path = test_program_path(options.executable ? options.executable : "gpumatd");
+  if (options.wrapper)
+    exec_wrapped(options.wrapper, path, arguments);
+  else
+    execv(path, (char **)arguments);
   perror("cannot run the daemon");
 }
 

@@ -14,6 +14,7 @@ typedef struct {
   const char *config;             // the text of a configuration file
   const char *const *arguments;   // further ones; ends with NULL
   const char *const *environment; // further NAME=VALUE; ends with NULL
+  const char *wrapper;            // a shell command that is given the daemon's own as further arguments
 } TestDaemonOptions;
 
 typedef struct {
