@@ -50,11 +50,13 @@ static size_t comment_mark(const char *at) {
 }
 
 bool cursor_next_row(Cursor *cursor) {
-  for (Cell cell; cursor_next_cell(cursor, &cell);)
-    continue;
+  for (Cell cell; cursor->in_row;)
+    cursor_next_cell(cursor, &cell);
   cursor->comment = NULL;
   cursor->skipped_rows = 0;
   for (; cursor->at < cursor->end; cursor->skipped_rows++) {
+    if (*cursor->at >= '0' && *cursor->at <= '9')
+      return cursor->in_row = true;
     const char *first = skip_padding(cursor->at, ' '), *content = first;
     while (*content == cursor->dialect.separator || is_padding(*content, ' '))
       content++;
@@ -150,7 +152,8 @@ static const char *closing_quote(const char *opening, const char *end) {
 }
 
 // Returns where the cell ends.
-static const char *scan_any_cell(const Cursor *cursor, const char *start, Cell *cell) {
+__attribute__((noinline)) static const char *scan_any_cell(const Cursor *cursor, const char *start,
+                                                           Cell *cell) {
   const char *closing = *start == '"' ? closing_quote(start, cursor->end) : NULL;
   const char *end = closing ? closing : start;
   while (!ends_cell(cursor, end))
@@ -163,7 +166,7 @@ static const char *scan_any_cell(const Cursor *cursor, const char *start, Cell *
   return end;
 }
 
-static void pass_separator(Cursor *cursor, const char *at) {
+__attribute__((noinline)) static void pass_separator(Cursor *cursor, const char *at) {
   bool spaced = cursor->dialect.separator == ' ';
   if (spaced)
     at = skip_padding(at, ' ');
@@ -185,7 +188,7 @@ bool cursor_next_cell(Cursor *cursor, Cell *cell) {
       number_scan(start, dialect.decimal == ',' && dialect.separator != ',' ? ',' : '.', &cell->number);
   bool is_plain =
       end && ends_cell(cursor, end) &&
-      (cell->number.is_integer || !(dialect.separator == ',' ? dialect.decimal == ',' : dialect.unsure));
+      (!(dialect.separator == ',' ? dialect.decimal == ',' : dialect.unsure) || cell->number.is_integer);
   if (is_plain) {
     cell->kind = CELL_NUMBER;
     cell->text = start;
@@ -194,7 +197,10 @@ bool cursor_next_cell(Cursor *cursor, Cell *cell) {
   } else {
     end = scan_any_cell(cursor, start, cell);
   }
-  pass_separator(cursor, end);
+  if (*end == dialect.separator && *end != ' ')
+    cursor->at = end + 1;
+  else
+    pass_separator(cursor, end);
   return true;
 }
 

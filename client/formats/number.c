@@ -29,16 +29,16 @@ typedef struct {
 
 static bool is_digit(char c) { return (unsigned char)(c - '0') < 10; }
 
-static const char *scan_run(const char *at, uint64_t *word) {
+static inline const char *scan_run(const char *at, uint64_t *word) {
   uint64_t value = *word;
-  for (; is_digit(*at); at++)
-    value = value * 10 + (uint64_t)(*at - '0');
+  for (uint64_t digit; (digit = (uint64_t)(unsigned char)*at - '0') < 10; at++)
+    value = value * 10 + digit;
   *word = value;
   return at;
 }
 
 static const char *scan_exponent(const char *at, int64_t *exponent) {
-  if ((*at | 0x20) != 'e' && (*at | 0x20) != 'd')
+  if ((*at | 0x21) != 'e') // D, E, d or e
     return at;
   const char *digit = at + 1 + (at[1] == '-' || at[1] == '+');
   if (!is_digit(*digit))
@@ -51,7 +51,8 @@ static const char *scan_exponent(const char *at, int64_t *exponent) {
   return digit;
 }
 
-static const char *scan_word(const char *at, Number *number) {
+__attribute__((noinline)) static const char *scan_word(const char *at, Number *number) {
+  number->is_integer = false;
   if (strncasecmp(at, "nan", 3) == 0) {
     number->real = NAN;
     return at + 3;
@@ -70,15 +71,13 @@ static double power_of_two(int exponent) {
 }
 
 static uint64_t power_of_five(int exponent) {
-  uint64_t power = 1;
-  for (uint64_t square = 5; exponent; exponent >>= 1, square *= square)
-    if (exponent & 1)
-      power *= square;
-  return power;
+  int low = exponent < EXACT_TENS ? exponent : EXACT_TENS;
+  return (uint64_t)(int64_t)(tens[low] * power_of_two(-low)) *
+         ((uint64_t)(int64_t)tens[exponent - low] >> (exponent - low));
 }
 
 // 10^e is 5^e * 2^e, so integer arithmetic leaves just one rounding: the conversion to double.
-static double scale_exactly(uint64_t word, int exponent) {
+__attribute__((noinline)) static double scale_exactly(uint64_t word, int exponent) {
   uint64_t fives = power_of_five(abs(exponent));
   if (exponent >= 0)
     return (double)((Wide)word * fives) * power_of_two(exponent);
@@ -116,40 +115,44 @@ static bool fits_word(const Digits *digits) {
   return count <= SAFE_DIGITS;
 }
 
-static double value_of(const Digits *digits) {
-  int64_t size = llabs(digits->exponent);
-  if (size > WORD_FIVES || !fits_word(digits))
-    return scale_with_libc(digits);
-  if (digits->word <= UINT64_C(1) << 53 && size <= EXACT_TENS) {
-    double word = (double)(int64_t)digits->word;
-    return digits->exponent < 0 ? word / tens[size] : word * tens[size];
-  }
-  return digits->word ? scale_exactly(digits->word, (int)digits->exponent) : 0;
+static inline double scale_word(uint64_t word, int exponent) {
+  if (word >> 53 || abs(exponent) > EXACT_TENS)
+    return word ? scale_exactly(word, exponent) : 0;
+  return exponent < 0 ? (double)(int64_t)word / tens[-exponent] : (double)(int64_t)word * tens[exponent];
 }
 
-static bool is_within_64_bits(const Digits *digits) {
+// Out of line, so that the usual case keeps its digits in registers.
+__attribute__((noinline)) static double scale_long(Digits digits, bool *is_integer) {
   static const char greatest[] = "18446744073709551615";
-  return fits_word(digits) ||
-         (digits->count == SAFE_DIGITS + 1 && memcmp(digits->start, greatest, SAFE_DIGITS + 1) <= 0);
+  bool fits = fits_word(&digits);
+  *is_integer &=
+      fits || (digits.count == SAFE_DIGITS + 1 && memcmp(digits.start, greatest, SAFE_DIGITS + 1) <= 0);
+  return fits && llabs(digits.exponent) <= WORD_FIVES ? scale_word(digits.word, (int)digits.exponent)
+                                                      : scale_with_libc(&digits);
 }
 
 const char *number_scan(const char *text, char point, Number *number) {
-  *number = (Number){.negative = *text == '-'};
-  Digits digits = {.start = text + (*text == '-' || *text == '+')};
-  const char *whole_end = digits.end = scan_run(digits.start, &digits.word);
-  digits.count = whole_end - digits.start;
+  static const double signs[] = {1, -1}; // looked up, since a branch on random signs is slow
+  bool negative = number->negative = *text == '-';
+  uint64_t word = 0;
+  const char *start = text + (negative | (*text == '+')), *whole_end = scan_run(start, &word),
+             *digits_end = whole_end;
+  int64_t exponent = 0;
   // A comma with no digit after it is punctuation, while "3." is a number.
   if (*whole_end == point && (point == '.' || is_digit(whole_end[1]))) {
-    digits.end = scan_run(whole_end + 1, &digits.word);
-    digits.exponent = whole_end + 1 - digits.end;
-    digits.count -= digits.exponent;
+    digits_end = scan_run(whole_end + 1, &word);
+    exponent = whole_end + 1 - digits_end;
   }
-  if (digits.count == 0)
-    return scan_word(digits.start, number);
-  const char *end = scan_exponent(digits.end, &digits.exponent);
-  number->real = copysign(value_of(&digits), 0.5 - number->negative); // no branch, as signs are random
-  number->is_integer = end == whole_end && is_within_64_bits(&digits);
-  number->magnitude = digits.word;
+  int64_t count = whole_end - start - exponent;
+  number->magnitude = word;
+  if (count == 0)
+    return scan_word(start, number);
+  const char *end = scan_exponent(digits_end, &exponent);
+  number->is_integer = end == whole_end;
+  bool is_usual = count <= SAFE_DIGITS && llabs(exponent) <= WORD_FIVES;
+  number->real = signs[negative] * (is_usual ? scale_word(word, (int)exponent)
+                                             : scale_long((Digits){start, digits_end, word, count, exponent},
+                                                          &number->is_integer));
   return end;
 }
 

@@ -8,11 +8,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
-enum { CHUNK = 64 * 1024, GZIP_WINDOW = 16 + MAX_WBITS };
+enum { CHUNK = 64 * 1024, HUGE_PAGE_WORTH = 4 << 20, GZIP_WINDOW = 16 + MAX_WBITS };
 
 bool source_fail(const Source *source, int64_t line, int64_t column, const char *format, ...) {
   char text[1024], place[64] = "";
@@ -50,6 +51,14 @@ int64_t source_line(const Source *source, const char *at) {
   return line;
 }
 
+// Faulting in small pages can take as long as parsing what fills them. The advice covers whole pages, so that
+// the mapping stays in one piece for realloc to move.
+static void prefer_huge_pages(char *memory, size_t size) {
+  size_t lead = (uintptr_t)memory % (size_t)getpagesize();
+  if (size >= HUGE_PAGE_WORTH)
+    madvise(memory - lead, size + lead, MADV_HUGEPAGE);
+}
+
 bool source_reserve(const Source *source, void *items, size_t *capacity, size_t needed, size_t item_size) {
   if (needed <= *capacity)
     return true;
@@ -60,6 +69,7 @@ bool source_reserve(const Source *source, void *items, size_t *capacity, size_t 
   if (!memory)
     return gm_fail(source->error, GM_OUT_OF_MEMORY, "%s: there is not enough memory to read it",
                    source->name);
+  prefer_huge_pages(memory, grown * item_size);
   memcpy(items, &memory, sizeof memory);
   *capacity = grown;
   return true;
