@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { LINE_SIZE = 1024, LEFT_WIDTH = 26 };
+enum { LINE_SIZE = 1024, LEFT_WIDTH = 26, RIGHT_WIDTH = 72 };
 
 static const struct {
   const char *placeholder, *words;
@@ -53,11 +53,23 @@ static void print_usage(FILE *file, const GmMethod *method) {
   fputs(" [OPTIONS]\n", file);
 }
 
+// Two columns, of which the right one wraps between words.
+static void print_entry(FILE *file, const char *left, const char *right) {
+  do {
+    size_t length = strlen(right);
+    const char *space = length > RIGHT_WIDTH ? memrchr(right, ' ', RIGHT_WIDTH + 1) : NULL;
+    length = space ? (size_t)(space - right) : length;
+    fprintf(file, "  %-*s %.*s\n", LEFT_WIDTH - 1, left, (int)length, right);
+    left = "";
+    right += length + (space != NULL);
+  } while (*right);
+}
+
 static void print_option(FILE *file, const Option *option) {
   char left[LINE_SIZE], letter[] = {'-', option->letter, ',', ' ', '\0'};
   snprintf(left, sizeof left, "%s--%s %s", option->letter ? letter : "", option->name,
            option->value ? option->value : "");
-  fprintf(file, "  %-*s%s\n", LEFT_WIDTH, left, option->help);
+  print_entry(file, left, option->help);
 }
 
 void help_overview(FILE *file) {
@@ -89,8 +101,10 @@ void help_method(FILE *file, const GmMethod *method) {
   for (size_t k = 0; (param = gm_param_at(method, k)); k++) {
     if (param->flags & GM_WIRE_ONLY)
       continue;
-    fprintf(file, "  %-*s%s", LEFT_WIDTH, param_as_typed(param, left), param_meaning(param, right));
-    fprintf(file, param->fallback ? " (default: %s)\n" : "\n", param->fallback);
+    size_t length = strlen(param_meaning(param, right));
+    if (param->fallback)
+      snprintf(right + length, sizeof right - length, " (default: %s)", param->fallback);
+    print_entry(file, param_as_typed(param, left), right);
     if (param->type == GM_PARAM_SOURCE)
       print_option(file, &options[OPTION_FILE]);
   }
@@ -98,7 +112,7 @@ void help_method(FILE *file, const GmMethod *method) {
   print_option(file, &options[OPTION_JSON]);
   fputs("\nResult:\n", file);
   for (const GmResultKey *key = method->results; key->name; key++)
-    fprintf(file, "  %-*s%s\n", LEFT_WIDTH, key->name, key->help);
+    print_entry(file, key->name, key->help);
   fprintf(file,
           "\nExample:\n  %s\n\n`gpumat --help` lists the options for reading files and choosing a daemon.\n",
           method->example);
