@@ -10,8 +10,11 @@ target_link_libraries(gpumat_client PUBLIC gpumat_protocol Threads::Threads)
 
 # Distributions do not build their archive of msgpack-c for use inside a shared library.
 add_library(gpumat_client_shared SHARED $<TARGET_OBJECTS:gpumat_client_objects> $<TARGET_OBJECTS:gpumat_protocol>)
-target_link_libraries(gpumat_client_shared PRIVATE ${MSGPACK_LINK_LIBRARIES} m Threads::Threads)
+target_link_libraries(gpumat_client_shared PRIVATE ${MSGPACK_LDFLAGS} m Threads::Threads)
 target_link_options(gpumat_client_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/lib/exports.map)
+if(NOT GPUMAT_SANITIZE)
+  target_link_options(gpumat_client_shared PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(gpumat_client_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 configure_file(lib/gpumat.h ${PROJECT_BINARY_DIR}/include/gpumat.h COPYONLY)
