@@ -14,12 +14,6 @@ target_link_libraries(gpumat_gpu PUBLIC gpumat_protocol gpumat_text
 
 add_subdirectory(cuda)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/formula/CMakeLists.txt)
-  add_subdirectory(formula)
-  target_link_libraries(gpumat_formula PUBLIC gpumat_text)
-  target_link_libraries(gpumat_gpu PUBLIC gpumat_formula)
-endif()
-
 # Embeds files for text_skeleton, which finds them by their path under gpu/jobs.
 function(gpumat_skeletons)
   foreach(file ${ARGN})
@@ -27,6 +21,9 @@ function(gpumat_skeletons)
     set_property(GLOBAL APPEND PROPERTY GPUMAT_SKELETONS ${path})
   endforeach()
 endfunction()
+
+add_subdirectory(formula)
+target_link_libraries(gpumat_gpu PUBLIC gpumat_formula)
 
 gpumat_skeletons(jobs/common/portable.h jobs/common/status.h jobs/common/threads.h)
 file(GLOB lists CONFIGURE_DEPENDS jobs/*/CMakeLists.txt)

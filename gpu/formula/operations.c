@@ -1,0 +1,44 @@
+#include "gpu/formula/operations.h"
+
+#include <string.h>
+
+static const Function functions[] = {
+    {"min", OP_MIN, TWO_OR_MORE}, {"max", OP_MAX, TWO_OR_MORE}, {"logsumexp", OP_LOGSUMEXP, TWO_OR_MORE},
+    {"abs", OP_ABS, 1},           {"sqrt", OP_SQRT, 1},         {"exp", OP_EXP, 1},
+    {"log", OP_LOG, 1},           {"log1p", OP_LOG1P, 1},       {"sin", OP_SIN, 1},
+    {"cos", OP_COS, 1},           {"tan", OP_TAN, 1},           {"atan2", OP_ATAN2, 2},
+    {"tanh", OP_TANH, 1},         {"erf", OP_ERF, 1},           {"floor", OP_FLOOR, 1},
+    {"ceil", OP_CEIL, 1},         {"round", OP_ROUND, 1},       {"isnan", OP_ISNAN, 1},
+    {"rand", OP_RAND, 0},         {"randn", OP_RANDN, 0},
+};
+
+static const char *const folds[] = {"sum", "prod", "min", "max", "argmin", "argmax", "logsumexp"};
+
+const Function *function_at(size_t index) {
+  return index < sizeof functions / sizeof *functions ? &functions[index] : NULL;
+}
+
+const char *fold_name(size_t kind) { return kind < sizeof folds / sizeof *folds ? folds[kind] : NULL; }
+
+const Function *function_named(const char *name) {
+  for (size_t i = 0; function_at(i); i++)
+    if (!strcmp(functions[i].name, name))
+      return &functions[i];
+  return NULL;
+}
+
+const Function *function_for(Op op) {
+  for (size_t i = 0; function_at(i); i++)
+    if (functions[i].op == op)
+      return &functions[i];
+  return NULL;
+}
+
+bool fold_named(const char *name, FoldKind *kind) {
+  for (size_t i = 0; fold_name(i); i++)
+    if (!strcmp(folds[i], name)) {
+      *kind = (FoldKind)i;
+      return true;
+    }
+  return false;
+}
