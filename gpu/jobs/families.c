@@ -3,7 +3,10 @@
 
 #include <string.h>
 
+extern const JobFamily reduce_family;
+
 static const JobFamily *const families[] = {
+    &reduce_family,
     NULL,
 };
 

@@ -5,3 +5,5 @@ if(TARGET gpumatd-double)
   add_dependencies(gpumat_cases gpumatd-double)
 endif()
 
+gpumat_test(test_reduce_cases SOURCES reduce_cases.c reduce_expected.c LIBRARIES gpumat_cases)
+gpumat_test(test_worker_cases SOURCES worker_cases.c LIBRARIES gpumat_cases)

@@ -1,0 +1,220 @@
+// A reduction as a job: its memory, its launches and its result.
+#include "gpu/jobs/reduce/reduce.h"
+
+#include <math.h>
+
+enum {
+  FEW_OUTPUTS = 1024,
+  FIRST_SLICE_CELLS = 1 << 24,
+  GPU_FILLING_CELLS = 1 << 24,
+  CPU_FILLING_CELLS = 1 << 22
+};
+
+typedef struct {
+  Reduction reduction;
+  Plan plan;
+  ReduceArgs args;
+  Kernel *fold, *merge;
+  void *results[QUANTITIES];
+  int64_t tally_count;
+} State;
+
+static GmDtype dtype_of(const Reduction *reduction, Quantity quantity) {
+  GmDtype dtype = reduction->x.dtype;
+  if (quantity == LEAST || quantity == GREATEST)
+    return dtype;
+  if (quantity == MEAN || quantity == DEVIATION || (quantity == SUM && gm_dtype_is_float(dtype)))
+    return GM_FLOAT64;
+  return quantity == SUM && gm_dtype_is_unsigned(dtype) && dtype != GM_BOOL ? GM_UINT64 : GM_INT64;
+}
+
+static void allocate_results(Job *job, State *state) {
+  const Reduction *reduction = &state->reduction;
+  void **results = state->results;
+  for (Quantity quantity = 0; quantity < QUANTITIES; quantity++) {
+    int64_t bytes = reduction->outputs * (int64_t)gm_dtype_size(dtype_of(reduction, quantity));
+    if (reduction->wants[quantity])
+      results[quantity] = (reduction->outputs <= FEW_OUTPUTS ? job_alloc_readback : job_alloc)(job, bytes);
+  }
+  state->args.out = (ReduceOutputs){.count = results[COUNT],
+                                    .least = results[LEAST],
+                                    .least_at = results[LEAST_AT],
+                                    .greatest = results[GREATEST],
+                                    .greatest_at = results[GREATEST_AT],
+                                    .sum = results[SUM],
+                                    .mean = results[MEAN],
+                                    .deviation = results[DEVIATION]};
+}
+
+static void allocate_scratch(Job *job, State *state) {
+  ReduceArgs *args = &state->args;
+  int64_t partial_bytes;
+  if (__builtin_mul_overflow(state->reduction.outputs * SUMMARY_BYTES, args->pieces, &partial_bytes))
+    partial_bytes = -1;
+  if (args->pieces > 1)
+    args->partials = job_alloc(job, partial_bytes);
+  if (job->executor == EXECUTOR_CUDA) {
+    state->tally_count = args->pieces > 1 ? state->plan.merge.blocks : state->plan.fold.blocks;
+    args->tallies = job_alloc_readback(job, state->tally_count * (int64_t)sizeof(Tally));
+  } else {
+    state->tally_count = job->device->processors;
+    args->tallies = job_alloc_host(job, state->tally_count * (int64_t)sizeof(Tally));
+  }
+}
+
+static void load_inputs(Job *job, State *state) {
+  const Reduction *reduction = &state->reduction;
+  ReduceArgs *args = &state->args;
+  args->x = job_input(job, &reduction->x);
+  if (reduction->masked)
+    args->mask = job_input(job, &reduction->mask);
+  args->skip_count = reduction->skip_count;
+  for (int i = 0; i < FEW_SKIPS && reduction->skip_count > 0; i++)
+    args->few_skips[i] = reduction->skips[i % reduction->skip_count];
+  if (reduction->skip_count > FEW_SKIPS) {
+    int64_t bytes = reduction->skip_count * (int64_t)sizeof(SkipValue);
+    SkipValue *skips = job_alloc(job, bytes);
+    job_upload(job, skips, reduction->skips, bytes);
+    args->skips = skips;
+  }
+}
+
+static bool runs_kernels(const Job *job, const State *state) {
+  return job->executor != EXECUTOR_REFERENCE && state->reduction.outputs > 0;
+}
+
+static bool plan(Job *job, void *opaque) {
+  State *state = opaque;
+  Reduction *reduction = &state->reduction;
+  if (!reduce_read_request(job, reduction))
+    return false;
+  state->args = (ReduceArgs){.status = job->status,
+                             .outer = reduction->outer,
+                             .length = reduction->length,
+                             .inner = reduction->inner};
+  if (!runs_kernels(job, state))
+    job_describe_plan(job, reduction->outputs > 0 ? "plain loops" : "nothing to compute");
+  else if (!reduce_plan(job, reduction, &state->plan, &state->args))
+    return false;
+  job->fills_device = gm_dense_count(&reduction->x) >=
+                      (job->executor == EXECUTOR_CUDA ? GPU_FILLING_CELLS : CPU_FILLING_CELLS);
+  allocate_results(job, state);
+  allocate_scratch(job, state);
+  load_inputs(job, state);
+  if (job_ok(job) && runs_kernels(job, state)) {
+    Module *module = reduce_compile(job, reduction, &state->plan.variant);
+    state->fold = job_kernel(job, module, state->plan.variant.kernel);
+    state->merge = state->args.pieces > 1 ? job_kernel(job, module, "merge") : NULL;
+  }
+  return job_ok(job);
+}
+
+// A GPU reads all of its memory in some tens of milliseconds, so it needs just one slice.
+static int64_t slice_units(const Job *job, const State *state) {
+  const Plan *plan = &state->plan;
+  int64_t previous = state->args.end_unit - state->args.first_unit;
+  if (job->executor == EXECUTOR_CUDA)
+    return plan->units;
+  int64_t cells_per_unit = 1 + gm_dense_count(&state->reduction.x) / plan->units;
+  int64_t units = previous ? job_next_slice(job, previous) : FIRST_SLICE_CELLS / cells_per_unit;
+  return units > plan->fold.blocks ? units : plan->fold.blocks;
+}
+
+static Slice advance(Job *job, void *opaque) {
+  State *state = opaque;
+  ReduceArgs *args = &state->args;
+  if (!runs_kernels(job, state)) {
+    reduce_reference(&state->reduction, args);
+    return SLICE_NONE;
+  }
+  int64_t units = slice_units(job, state), total = state->plan.units;
+  job_progress(job, args->end_unit, total, NAN);
+  args->first_unit = args->end_unit;
+  args->end_unit = units < total - args->first_unit ? args->first_unit + units : total;
+  job_launch(job, state->fold, state->plan.fold, args, sizeof *args);
+  if (args->end_unit < total)
+    return SLICE_ENQUEUED;
+  args->group_shift = state->plan.merge_group_shift;
+  if (state->merge)
+    job_launch(job, state->merge, state->plan.merge, args, sizeof *args);
+  return SLICE_LAST;
+}
+
+static bool add_tallies(Job *job, const State *state, Tally *total) {
+  int64_t bytes = state->tally_count * (int64_t)sizeof(Tally);
+  Tally *tallies = job_alloc_host(job, bytes);
+  if (!job_download(job, tallies, state->args.tallies, bytes))
+    return false;
+  for (int64_t i = 0; i < state->tally_count; i++) {
+    total->used += tallies[i].used;
+    total->overflows += tallies[i].overflows;
+  }
+  return true;
+}
+
+static bool check_total(Job *job, const Reduction *reduction, Tally total) {
+  const char *name = reduction->method->name;
+  if (total.overflows > 0 && reduction->wants[SUM])
+    return gm_fail(&job->error, GM_TOO_LARGE,
+                   "the sum does not fit in %s; convert x to float64 for a rounded sum",
+                   gm_dtype_name(dtype_of(reduction, SUM)));
+  if (total.used > 0 || reduction->has_axis || !reduction->method->needs_a_cell)
+    return true;
+  if (reduction->length == 0)
+    return gm_fail(&job->error, GM_EMPTY, "x has no cells, so it has no %s", name);
+  return gm_fail(&job->error, GM_EMPTY,
+                 "all %lld cells of x are left out (by skip, where or mask, or as NaN), so it has no %s",
+                 (long long)reduction->length, name);
+}
+
+static void write_coords(Job *job, const GmDense *x, const void *device_index) {
+  int64_t index, coords[GM_MAX_RANK];
+  if (!job_download(job, &index, device_index, sizeof index))
+    return;
+  for (int axis = x->rank - 1; axis >= 0; axis--) {
+    coords[axis] = index % x->shape[axis];
+    index /= x->shape[axis];
+  }
+  GmWriter *writer = job_result(job, "coords");
+  gm_write_list(writer, (size_t)x->rank);
+  for (int axis = 0; axis < x->rank; axis++)
+    gm_write_integer(writer, coords[axis]);
+}
+
+static bool finish(Job *job, void *opaque) {
+  State *state = opaque;
+  const Reduction *reduction = &state->reduction;
+  const ReduceMethod *method = reduction->method;
+  Tally total = {0};
+  if (!add_tallies(job, state, &total) || !check_total(job, reduction, total))
+    return false;
+  Quantity main = method->results[0].quantity;
+  for (size_t i = 0; method->results[i].key; i++) {
+    Quantity quantity = method->results[i].quantity;
+    if (quantity == COUNT && !reduction->has_axis && (main == LEAST_AT || main == GREATEST_AT))
+      write_coords(job, &reduction->x, state->results[main]);
+    GmDense array = reduction->result;
+    array.dtype = dtype_of(reduction, quantity);
+    array.data = state->results[quantity];
+    job_result(job, method->results[i].key);
+    job_write_device_array(job, &array);
+  }
+  gm_write_integer(job_result(job, "skipped"), gm_dense_count(&reduction->x) - total.used);
+  return job_ok(job);
+}
+
+static void free_state(void *opaque) {
+  State *state = opaque;
+  if (state->reduction.where)
+    condition_free(state->reduction.where);
+}
+
+const JobFamily reduce_family = {
+    .name = "reduce",
+    .state_size = sizeof(State),
+    .plan = plan,
+    .advance = advance,
+    .finish = finish,
+    .free = free_state,
+    .never_faults = true,
+};
