@@ -181,7 +181,7 @@ char *number_format(double value, GmDtype precision, char text[NUMBER_TEXT_SIZE]
     return memcpy(text, "nan", sizeof "nan");
   int digits = precision == GM_FLOAT64 ? 15 : precision == GM_FLOAT32 ? 6 : 5;
   do
-    snprintf(text, NUMBER_TEXT_SIZE, "%.*g", digits & 31, value);
+    snprintf(text, NUMBER_TEXT_SIZE, "%.*g", digits < 17 ? digits : 17, value);
   while (digits++ < 17 && !reads_back(text, value, precision));
   return text;
 }
