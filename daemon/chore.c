@@ -118,8 +118,23 @@ void close_off_loop(User *user, int fd) {
   chore_start(&closing->chore, user, close_it, after_closing);
 }
 
+typedef struct {
+  Chore chore;
+  GmMessage *message;
+} Freeing;
+
+static void free_it(Chore *chore) { gm_message_free(OWNER(chore, Freeing, chore)->message); }
+static void after_freeing(Chore *chore) { free(OWNER(chore, Freeing, chore)); }
+
 void free_message_off_loop(User *user, GmMessage *message) {
   while (message && message->fd_count > 0)
     close_off_loop(user, message->fds[--message->fd_count]);
-  gm_message_free(message);
+  Freeing *freeing =
+      message && message->frame_size > 16 * (size_t)QUICKLY_FREED_BYTES ? malloc(sizeof *freeing) : NULL;
+  if (!freeing) {
+    gm_message_free(message);
+    return;
+  }
+  freeing->message = message;
+  chore_start(&freeing->chore, user, free_it, after_freeing);
 }
