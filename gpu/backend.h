@@ -30,6 +30,12 @@ typedef struct {
   bool cooperative; // all blocks are resident at once, as a grid barrier needs
 } Launch;
 
+// What a lane keeps in device memory, all zero when a job begins.
+typedef struct {
+  Status status;
+  unsigned counter;
+} JobWords;
+
 // Each back end has its own definition of these.
 typedef struct Device Device;
 typedef struct Stream Stream; // one lane's queue of work; only the lane's thread uses it
@@ -65,7 +71,7 @@ typedef struct {
 
   // Waits and long copies watch `cancelled`. A stream lasts as long as the process.
   Stream *(*new_stream)(Device *device, const atomic_bool *cancelled, GmError *error);
-  Status *(*begin_job)(Stream *stream, GmError *error);
+  JobWords *(*begin_job)(Stream *stream, GmError *error);
   bool (*lower_priority)(Stream *stream, GmError *error); // until the job ends
   void (*interrupt)(Stream *stream); // from any thread, after setting `cancelled`; may be NULL
   bool (*wait)(Stream *stream, Status *status, GmError *error); // reads the status too, unless NULL

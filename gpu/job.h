@@ -26,6 +26,7 @@ typedef struct {
   double slice_seconds; // how long the previous slice ran; 0 before the first
   GmWriter reply;       // finish adds entries to `result`
   GmOpenMap result;
+  unsigned *counter; // in device memory, zeroed; the kernel that counts with it must leave it zero again
   struct JobPrivate *own;
 } Job;
 

@@ -21,7 +21,7 @@ struct Device {
 struct Stream {
   const Device *device;
   const atomic_bool *cancelled;
-  Status status;
+  JobWords words;
   double job_began, first_launch, last_launch;
 };
 
@@ -79,14 +79,15 @@ static Stream *new_stream(Device *device, const atomic_bool *cancelled, GmError 
 }
 
 // A cancel that came before this is not lost: the runner also looks at `cancelled` before each slice.
-static Status *begin_job(Stream *stream, GmError *error) {
+static JobWords *begin_job(Stream *stream, GmError *error) {
   (void)error;
-  Status *status = &stream->status;
+  Status *status = &stream->words.status;
   __atomic_store_n(&status->word, STATUS_RUNNING, __ATOMIC_SEQ_CST);
   memset(&status->kind, 0, sizeof *status - offsetof(Status, kind));
   stream->job_began = clock_seconds();
   stream->first_launch = 0;
-  return status;
+  stream->words.counter = 0;
+  return &stream->words;
 }
 
 static bool lower_priority(Stream *stream, GmError *error) {
@@ -95,14 +96,14 @@ static bool lower_priority(Stream *stream, GmError *error) {
 }
 
 static void interrupt(Stream *stream) {
-  __atomic_store_n(&stream->status.word, STATUS_CANCELLED, __ATOMIC_SEQ_CST);
+  __atomic_store_n(&stream->words.status.word, STATUS_CANCELLED, __ATOMIC_SEQ_CST);
 }
 
 static bool wait_for(Stream *stream, Status *status, GmError *error) {
   (void)error;
   if (status) {
-    status->word = __atomic_load_n(&stream->status.word, __ATOMIC_SEQ_CST);
-    memcpy(&status->kind, &stream->status.kind, sizeof *status - offsetof(Status, kind));
+    status->word = __atomic_load_n(&stream->words.status.word, __ATOMIC_SEQ_CST);
+    memcpy(&status->kind, &stream->words.status.kind, sizeof *status - offsetof(Status, kind));
   }
   return true;
 }

@@ -33,7 +33,7 @@ struct Stream {
   const atomic_bool *cancelled;
   cudaStream_t urgent, bulk, current;
   cudaEvent_t first_launch, last_launch;
-  Status *status;
+  JobWords *words;
   Pinned *pinned;
   size_t staging_used, readback_used;
   bool pending;       // work was enqueued since the last wait
@@ -60,7 +60,7 @@ bool cuda_enter(const Device *device, GmError *error);
 // ---- stream.c
 
 Stream *cuda_new_stream(Device *device, const atomic_bool *cancelled, GmError *error);
-Status *cuda_begin_job(Stream *stream, GmError *error);
+JobWords *cuda_begin_job(Stream *stream, GmError *error);
 bool cuda_lower_priority(Stream *stream, GmError *error);
 bool cuda_wait(Stream *stream, Status *status, GmError *error);
 double cuda_end_job(Stream *stream, GmError *error);

@@ -2,6 +2,7 @@
 // that it is not using carries a cancel to its status word.
 #include "gpu/cuda/cuda.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,7 +18,7 @@ static void destroy(Stream *stream) {
     (void)cudaEventDestroy(stream->first_launch);
   if (stream->last_launch)
     (void)cudaEventDestroy(stream->last_launch);
-  (void)cudaFree(stream->status);
+  (void)cudaFree(stream->words);
   (void)cudaFreeHost(stream->pinned);
   free(stream);
 }
@@ -37,7 +38,7 @@ Stream *cuda_new_stream(Device *device, const atomic_bool *cancelled, GmError *e
               doing, error) &&
       cuda_ok(cudaEventCreateWithFlags(&stream->first_launch, cudaEventDefault), doing, error) &&
       cuda_ok(cudaEventCreateWithFlags(&stream->last_launch, cudaEventDefault), doing, error) &&
-      cuda_ok(cudaMalloc((void **)&stream->status, sizeof(Status)), doing, error) &&
+      cuda_ok(cudaMalloc((void **)&stream->words, sizeof(JobWords)), doing, error) &&
       cuda_ok(cudaHostAlloc((void **)&stream->pinned, sizeof(Pinned), cudaHostAllocMapped), doing, error)) {
     stream->pinned->cancelled_word = STATUS_CANCELLED;
     return stream;
@@ -58,8 +59,8 @@ static cudaError_t mark_last_launch(Stream *stream) {
 static cudaError_t stop_kernels(Stream *stream) {
   cudaStream_t other = stream->current == stream->urgent ? stream->bulk : stream->urgent;
   stream->stopping = stream->status_is_set = true;
-  cudaError_t result = cudaMemcpyAsync(&stream->status->word, &stream->pinned->cancelled_word, sizeof(int),
-                                       cudaMemcpyDefault, other);
+  cudaError_t result = cudaMemcpyAsync(&stream->words->status.word, &stream->pinned->cancelled_word,
+                                       sizeof(int), cudaMemcpyDefault, other);
   return result == cudaSuccess ? cudaStreamSynchronize(other) : result;
 }
 
@@ -74,6 +75,8 @@ static cudaError_t drain(Stream *stream, bool abandoned) {
     if (waited > POLL_SECONDS)
       sleep_seconds(waited * SLEEP_SHARE < LONGEST_SLEEP_SECONDS ? waited * SLEEP_SHARE
                                                                  : LONGEST_SLEEP_SECONDS);
+    else
+      sched_yield();
   }
   if (result != cudaSuccess)
     (void)cudaStreamSynchronize(stream->current);
@@ -90,7 +93,7 @@ static bool finish_pending(Stream *stream, bool abandoned, GmError *error) {
 }
 
 bool cuda_wait(Stream *stream, Status *status, GmError *error) {
-  if (status && !cuda_copy(stream, &stream->pinned->status, stream->status, sizeof *status, error))
+  if (status && !cuda_copy(stream, &stream->pinned->status, &stream->words->status, sizeof *status, error))
     return false;
   if (!finish_pending(stream, false, error))
     return false;
@@ -101,16 +104,16 @@ bool cuda_wait(Stream *stream, Status *status, GmError *error) {
   return true;
 }
 
-Status *cuda_begin_job(Stream *stream, GmError *error) {
+JobWords *cuda_begin_job(Stream *stream, GmError *error) {
   stream->current = stream->urgent;
   stream->readback_used = 0;
   stream->stopping = stream->launched = stream->unmarked = false;
   // Waited for, or a prompt cancel on the other stream could be overwritten.
   if (stream->status_is_set &&
-      !(cuda_fill(stream, stream->status, 0, sizeof(Status), error) && finish_pending(stream, false, error)))
+      !(cuda_fill(stream, stream->words, 0, sizeof(JobWords), error) && finish_pending(stream, false, error)))
     return NULL;
   stream->status_is_set = false;
-  return stream->status;
+  return stream->words;
 }
 
 bool cuda_lower_priority(Stream *stream, GmError *error) {

@@ -1,15 +1,19 @@
-// One lane at a time listens to the daemon. When it reads a job it wakes another lane to listen, and runs the
-// job itself, so that no job waits for a thread to wake. Lanes last as long as the process.
+// One lane at a time listens to the daemon. When it reads a job it leaves that post and runs the job itself,
+// and an idle lane is woken to take the post only if more arrives meanwhile. So jobs that come one after
+// another wake no thread, which would take longer than a small job does. Lanes last as long as the process.
 #include "gpu/runtime/lanes.h"
 
 #include "protocol/channel.h"
 
 #include <poll.h>
-#include <semaphore.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 enum {
@@ -20,12 +24,10 @@ enum {
 };
 
 // Requests tend to follow one another closely, and waking from sleep takes longer than a small job.
-static const double POLL_SECONDS = 500e-6, ALIVE_SECONDS = 1;
+static const double POLL_SECONDS = 300e-6;
 
 typedef struct Lane {
   struct Lanes *lanes;
-  struct Lane *next_idle;
-  sem_t wake;
   Stream *stream; // made for its first job
   bool has_job;
   uint64_t job_id;
@@ -34,13 +36,16 @@ typedef struct Lane {
 
 typedef struct Lanes {
   Runtime *runtime;
-  GmReader *reader; // the listener's
   bool polls;
-  _Atomic double last_activity;
+  int wakers;     // an epoll of the daemon's socket and the bell, which wakes one idle lane at a time
+  int bell, tick; // an eventfd; the timer for "alive"
+
+  GmReader *reader; // the listener's
+  GmMessage *ahead; // the listener's: read already, and next in line
+
   pthread_mutex_t mutex; // for all below, and each lane's stream, has_job and job_id
-  double next_alive;
-  int count, running;
-  Lane *idle; // the most recently used first, whose memory is still in the caches
+  bool has_listener, ticking;
+  int count, idle, running;
   Lane all[MOST_LANES];
 } Lanes;
 
@@ -51,7 +56,6 @@ static bool start_lane(Lanes *lanes) {
     return false;
   Lane *lane = &lanes->all[lanes->count];
   lane->lanes = lanes;
-  sem_init(&lane->wake, 0, 0);
   pthread_t thread;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
@@ -60,45 +64,35 @@ static bool start_lane(Lanes *lanes) {
   bool started = pthread_create(&thread, &attributes, run_lane, lane) == 0;
   pthread_attr_destroy(&attributes);
   lanes->count += started;
+  lanes->idle += started;
   return started;
 }
 
-// With the mutex held.
-static bool appoint_listener(Lanes *lanes) {
-  Lane *lane = lanes->idle;
-  if (!lane)
-    return start_lane(lanes);
-  lanes->idle = lane->next_idle;
-  sem_post(&lane->wake);
-  return true;
+static bool watch(const Lanes *lanes, int operation, int fd, uint32_t events) {
+  return epoll_ctl(lanes->wakers, operation, fd, &(struct epoll_event){.events = events}) == 0;
 }
 
-static void rest(Lane *lane) {
-  Lanes *lanes = lane->lanes;
-  pthread_mutex_lock(&lanes->mutex);
-  lane->next_idle = lanes->idle;
-  lanes->idle = lane;
-  pthread_mutex_unlock(&lanes->mutex);
-  while (sem_wait(&lane->wake) != 0)
-    continue;
+// With the mutex held. False if no lane could take over, and the caller must stay.
+static bool leave_post(Lanes *lanes) {
+  if (lanes->idle == 0 && !start_lane(lanes))
+    return false;
+  lanes->has_listener = !(lanes->ahead ? eventfd_write(lanes->bell, 1) == 0
+                                       : watch(lanes, EPOLL_CTL_MOD, DAEMON_FD, EPOLLIN | EPOLLONESHOT));
+  return !lanes->has_listener;
 }
 
-// Says that we are alive if that is due. Gives the milliseconds until it is due again, or -1 while idle.
-static int keep_alive(Lanes *lanes) {
-  double now = clock_seconds();
+// Returns once this lane is the listener. It counts as idle until then.
+static void take_post(Lanes *lanes) {
   pthread_mutex_lock(&lanes->mutex);
-  bool busy = lanes->running > 0, due = busy && now >= lanes->next_alive;
-  if (due)
-    lanes->next_alive = now + ALIVE_SECONDS;
-  int milliseconds = busy ? 1 + (int)((lanes->next_alive - now) * 1e3) : -1;
-  pthread_mutex_unlock(&lanes->mutex);
-  if (due) {
-    GmWriter message = {0};
-    gm_write_notification_head(&message, "alive");
-    gm_write_map(&message, 0);
-    send_to_daemon(lanes->runtime, &message);
+  while (lanes->has_listener) {
+    pthread_mutex_unlock(&lanes->mutex);
+    epoll_wait(lanes->wakers, &(struct epoll_event){0}, 1, -1);
+    pthread_mutex_lock(&lanes->mutex);
   }
-  return milliseconds;
+  lanes->has_listener = true;
+  lanes->idle--;
+  watch(lanes, EPOLL_CTL_MOD, DAEMON_FD, EPOLLONESHOT); // at worst a lane wakes in vain
+  pthread_mutex_unlock(&lanes->mutex);
 }
 
 static _Noreturn void give_up(const GmError *error) {
@@ -106,38 +100,69 @@ static _Noreturn void give_up(const GmError *error) {
   _exit(EXIT_FAILURE);
 }
 
-static void receive(Lanes *lanes, GmError *error) {
-  int timeout = keep_alive(lanes);
+static void receive(Lanes *lanes) {
+  GmError error = {0};
   GmIo outcome;
-  do
-    outcome = gm_reader_fill(lanes->reader, DAEMON_FD, MSG_DONTWAIT, error);
-  while (outcome == GM_IO_AGAIN && lanes->polls && clock_seconds() - lanes->last_activity < POLL_SECONDS);
-  if (outcome == GM_IO_AGAIN)
-    poll(&(struct pollfd){.fd = DAEMON_FD, .events = POLLIN}, 1, timeout);
-  else if (outcome == GM_IO_CLOSED)
+  double start = clock_seconds();
+  while ((outcome = gm_reader_fill(lanes->reader, DAEMON_FD, MSG_DONTWAIT, &error)) == GM_IO_AGAIN) {
+    if (lanes->polls && clock_seconds() - start < POLL_SECONDS)
+      sched_yield();
+    else
+      poll(&(struct pollfd){.fd = DAEMON_FD, .events = POLLIN}, 1, -1);
+  }
+  if (outcome == GM_IO_CLOSED)
     _exit(EXIT_SUCCESS);
-  else if (outcome == GM_IO_FAILED)
-    give_up(error);
+  if (outcome == GM_IO_FAILED)
+    give_up(&error);
 }
 
-static GmMessage *next_message(Lanes *lanes) {
+// NULL if the reader holds no whole message.
+static GmMessage *buffered_message(Lanes *lanes) {
   for (;;) {
     GmMessage *message = NULL;
     GmError error = {0};
     uint64_t id = 0;
-    switch (gm_reader_next(lanes->reader, &message, &id, &error)) {
-    case GM_NEXT_MESSAGE:
-      return message;
-    case GM_NEXT_NONE:
-      receive(lanes, &error);
-      break;
-    case GM_NEXT_REFUSED:
-      send_error(lanes->runtime, id, &error);
-      break;
-    case GM_NEXT_BROKEN:
+    GmNext next = gm_reader_next(lanes->reader, &message, &id, &error);
+    if (next == GM_NEXT_BROKEN)
       give_up(&error);
-    }
+    if (next != GM_NEXT_REFUSED)
+      return next == GM_NEXT_MESSAGE ? message : NULL;
+    send_error(lanes->runtime, id, &error);
   }
+}
+
+// Reads one ahead, because a message that is in the reader already would wake nobody.
+static GmMessage *next_message(Lanes *lanes) {
+  GmMessage *message = lanes->ahead;
+  while (!message) {
+    receive(lanes);
+    message = buffered_message(lanes);
+  }
+  lanes->ahead = buffered_message(lanes);
+  return message;
+}
+
+// With the mutex held. The timer lapses a second after the last job, so an idle worker never wakes.
+static void keep_ticking(Lanes *lanes) {
+  if (!lanes->ticking && lanes->running > 0)
+    lanes->ticking = timerfd_settime(lanes->tick, 0, &(struct itimerspec){.it_value.tv_sec = 1}, NULL) == 0;
+}
+
+static void say_alive_on_tick(Lanes *lanes) {
+  uint64_t ticks;
+  if (read(lanes->tick, &ticks, sizeof ticks) < 0)
+    return;
+  pthread_mutex_lock(&lanes->mutex);
+  bool busy = lanes->running > 0;
+  lanes->ticking = false;
+  keep_ticking(lanes);
+  pthread_mutex_unlock(&lanes->mutex);
+  if (!busy)
+    return;
+  GmWriter message = {0};
+  gm_write_notification_head(&message, "alive");
+  gm_write_map(&message, 0);
+  send_to_daemon(lanes->runtime, &message);
 }
 
 static void cancel(Lanes *lanes, uint64_t id) {
@@ -154,13 +179,11 @@ static void cancel(Lanes *lanes, uint64_t id) {
 
 static bool accept_job(Lane *lane, uint64_t id) {
   Lanes *lanes = lane->lanes;
-  double now = clock_seconds();
-  lanes->last_activity = now;
   pthread_mutex_lock(&lanes->mutex);
-  bool accepted = lanes->running < MOST_JOBS && appoint_listener(lanes);
+  bool accepted = lanes->running < MOST_JOBS && leave_post(lanes);
   if (accepted) {
-    if (lanes->running++ == 0)
-      lanes->next_alive = now + ALIVE_SECONDS;
+    lanes->running++;
+    keep_ticking(lanes);
     lane->has_job = true;
     lane->job_id = id;
     atomic_store(&lane->cancelled, false);
@@ -189,7 +212,6 @@ static void answer(Lane *lane, Job *job) {
   lane->has_job = false;
   lanes->running--;
   pthread_mutex_unlock(&lanes->mutex);
-  lanes->last_activity = clock_seconds();
   if (job_ok(job))
     send_to_daemon(lanes->runtime, &job->reply);
   else
@@ -203,12 +225,14 @@ static void serve_job(Lane *lane, GmMessage *request) {
       .runtime = runtime, .cancelled = &lane->cancelled, .last_progress = clock_seconds()};
   Job job = {.request = request, .params = request->params, .device = &runtime->facts, .own = &own};
   request->from_daemon = true;
-  if (ensure_stream(lane, &job.error)) {
+  JobWords *words =
+      ensure_stream(lane, &job.error) ? runtime->backend->begin_job(lane->stream, &job.error) : NULL;
+  if (words) {
     own.stream = lane->stream;
-    job.status = runtime->backend->begin_job(lane->stream, &job.error);
-  }
-  if (job.status)
+    job.status = &words->status;
+    job.counter = &words->counter;
     run_job(&job);
+  }
   answer(lane, &job);
   job_release_holdings(&job); // after the answer, since freeing can wait for other jobs' kernels
 }
@@ -236,7 +260,7 @@ static bool handle_notification(Lanes *lanes, const GmMessage *message) {
   if (!is_named(message, "drop"))
     return true;
   pthread_mutex_lock(&lanes->mutex);
-  bool relieved = appoint_listener(lanes); // freeing can stall, and cancels must still be heard
+  bool relieved = leave_post(lanes); // freeing can stall, and cancels must still be heard
   pthread_mutex_unlock(&lanes->mutex);
   kept_copies_drop(lanes->runtime, (uint64_t)gm_integer(gm_get(message->params, "kept"), 0));
   return !relieved;
@@ -244,13 +268,18 @@ static bool handle_notification(Lanes *lanes, const GmMessage *message) {
 
 static void *run_lane(void *argument) {
   Lane *lane = argument;
+  Lanes *lanes = lane->lanes;
   for (;;) {
-    GmMessage *message = next_message(lane->lanes);
-    bool listens = message->kind == GM_REQUEST ? handle_request(lane, message)
-                                               : handle_notification(lane->lanes, message);
-    gm_message_free(message);
-    if (!listens)
-      rest(lane);
+    take_post(lanes);
+    for (bool listens = true; listens;) {
+      GmMessage *message = next_message(lanes);
+      listens =
+          message->kind == GM_REQUEST ? handle_request(lane, message) : handle_notification(lanes, message);
+      gm_message_free(message);
+    }
+    pthread_mutex_lock(&lanes->mutex);
+    lanes->idle++;
+    pthread_mutex_unlock(&lanes->mutex);
   }
   return NULL;
 }
@@ -259,14 +288,21 @@ void serve_on_lanes(Runtime *runtime) {
   // The daemon has applied the configured limits already.
   GmFrameLimits limits = {.bytes = SIZE_MAX / 4, .values = SIZE_MAX / 256, .depth = 32};
   Lanes lanes = {.runtime = runtime,
-                 .reader = gm_reader_new(limits),
                  .polls = !runtime->backend->host_memory && host_processors() >= PROCESSORS_TO_SPARE_ONE,
+                 .wakers = epoll_create1(EPOLL_CLOEXEC),
+                 .bell = eventfd(0, EFD_CLOEXEC),
+                 .tick = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
+                 .reader = gm_reader_new(limits),
                  .mutex = PTHREAD_MUTEX_INITIALIZER};
   pthread_mutex_lock(&lanes.mutex);
-  bool started = lanes.reader && start_lane(&lanes);
+  bool started = lanes.reader && lanes.tick >= 0 &&
+                 watch(&lanes, EPOLL_CTL_ADD, lanes.bell, EPOLLIN | EPOLLET) &&
+                 watch(&lanes, EPOLL_CTL_ADD, DAEMON_FD, EPOLLONESHOT) && start_lane(&lanes);
   pthread_mutex_unlock(&lanes.mutex);
-  while (started)
-    pause();
-  fprintf(stderr, "gpumatd: the worker cannot start a thread\n");
-  _exit(EXIT_FAILURE);
+  if (!started) {
+    perror("gpumatd: the worker cannot start");
+    _exit(EXIT_FAILURE);
+  }
+  for (;;)
+    say_alive_on_tick(&lanes);
 }

@@ -53,7 +53,9 @@ GmWriter *job_result(Job *job, const char *key) {
 }
 
 static bool download_to_file(Job *job, int fd, const void *from, int64_t bytes) {
-  void *mapping = mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+  // The threads of a large copy share its page faults; a small one does better to have none.
+  int flags = MAP_SHARED | (bytes < HOST_CHUNK_BYTES ? MAP_POPULATE : 0);
+  void *mapping = mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, flags, fd, 0);
   if (mapping == MAP_FAILED)
     return gm_fail_memory(&job->error);
   bool done = job_download(job, mapping, from, bytes);
