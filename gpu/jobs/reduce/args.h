@@ -3,6 +3,7 @@
 // The array is seen as outer x length x inner, and folded along `length`, so there are outer x inner outputs.
 // Each output's cells are split into `pieces`. With one piece, the first kernel writes the results; with
 // more, it writes a summary of each, and the kernel `merge` folds those in a fixed order.
+// For a whole array on the GPU, the last block to finish does that instead, which saves a launch.
 #ifndef GPUMAT_GPU_JOBS_REDUCE_ARGS_H
 #define GPUMAT_GPU_JOBS_REDUCE_ARGS_H
 
@@ -41,11 +42,12 @@ typedef struct {
   long long skip_count;
   long long pieces;
   long long first_unit, end_unit; // a unit is one piece of the outputs that are folded together
-  long long tiles;  // columns: how many such sets of outputs there are (on the CPU, for each outer)
-  int group_shift;  // rows and merge: 2^this threads share an output
-  int across, down; // columns: threads side by side and above each other (on the CPU, cells)
-  int piece_rows;   // on the CPU
-  void *partials;   // pieces x outputs summaries
+  long long tiles;    // columns: how many such sets of outputs there are (on the CPU, for each outer)
+  int group_shift;    // rows and merge: 2^this threads share an output
+  int across, down;   // columns: threads side by side and above each other (on the CPU, cells)
+  int piece_rows;     // on the CPU
+  void *partials;     // pieces x outputs summaries
+  unsigned *finished; // blocks, if the last of them is to do the merging; otherwise NULL
   Tally *tallies;
   ReduceOutputs out;
 } ReduceArgs;

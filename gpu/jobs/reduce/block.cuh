@@ -52,10 +52,8 @@ INLINE Summary merge_lanes(Summary summary, int lanes) {
   return summary;
 }
 
-// Right in the first thread of each group, which is a part of a warp or the whole block.
-INLINE Summary merge_group(Summary summary, int group_shift) {
-  if (group_shift <= WARP_SHIFT)
-    return merge_lanes(summary, 1 << group_shift);
+// Right in the block's first thread.
+INLINE Summary merge_block(Summary summary) {
   __shared__ Summary of_warp[WARPS];
   summary = merge_lanes(summary, WARP);
   __syncthreads();
@@ -63,6 +61,11 @@ INLINE Summary merge_group(Summary summary, int group_shift) {
     of_warp[threadIdx.x / WARP] = summary;
   __syncthreads();
   return threadIdx.x < WARP ? merge_lanes(of_warp[threadIdx.x % WARPS], WARPS) : summary;
+}
+
+// Right in the first thread of each group, which is a part of a warp or the whole block.
+INLINE Summary merge_group(Summary summary, int group_shift) {
+  return group_shift <= WARP_SHIFT ? merge_lanes(summary, 1 << group_shift) : merge_block(summary);
 }
 
 INLINE void write_tally(const ReduceArgs &args, Tally tally) {

@@ -31,7 +31,7 @@ enum {
 };
 
 // Leaves room to step past the end of a row without overflow.
-static const int64_t LONGEST_WITH_SHORT_INDICES = INT32_MAX - (1 << 29), MOST_PIECES = 2048;
+static const int64_t LONGEST_WITH_SHORT_INDICES = 1 << 30, MOST_PIECES = 4096;
 
 static int64_t clamp(int64_t value, int64_t low, int64_t high) {
   return value < low ? low : value > high ? high : value;
@@ -54,6 +54,12 @@ static int widest_pack(const Reduction *reduction) {
   return (int)(LOAD_BYTES / (size > mask_size ? size : mask_size));
 }
 
+// Narrow loads need more of them in flight.
+static int choose_depth(const Job *job, const Reduction *reduction, int pack) {
+  bool is_narrow = pack * gm_dtype_size(reduction->x.dtype) < LOAD_BYTES / 2;
+  return forced(job, "depth", is_narrow ? 2 * DEPTH : DEPTH, 1, 16);
+}
+
 // `sets` of outputs could each keep a block busy for `turns`; `grid` blocks run at once.
 static int choose_pieces(const Job *job, int64_t sets, int64_t turns, int64_t grid) {
   int64_t wanted = 2 * sets <= grid ? grid / sets : divide_up(EVEN_WAVES * grid, sets);
@@ -69,6 +75,7 @@ static void plan_rows(Job *job, const Reduction *reduction, int64_t grid, Plan *
   variant->kernel = "rows";
   variant->skeleton = "reduce/rows.cuh";
   variant->pack = forced_power_of_two(job, "pack", tiny ? aligned : widest, 1, widest);
+  variant->depth = forced(job, "depth", DEPTH, 1, 16);
   int64_t packs = reduction->length / variant->pack;
   bool is_short = job_forces_any_plan(job) ? job_forces_plan(job, "short")
                                            : packs <= SHORT_ROW_PACKS && reduction->outer >= WARP;
@@ -77,6 +84,7 @@ static void plan_rows(Job *job, const Reduction *reduction, int64_t grid, Plan *
   variant->streams = forced(job, "streams", !is_short, 0, 1);
   args->group_shift = floor_log2(group);
   args->pieces = choose_pieces(job, reduction->outer, is_short ? 0 : packs / group / variant->depth, grid);
+  args->finished = reduction->outer == 1 ? job->counter : NULL;
   plan->units = reduction->outer * args->pieces;
   plan->fold.blocks = least_of(divide_up(plan->units, variant->threads / group), grid);
   job_describe_plan(job, "%s: %d threads for each of %lld pieces, loading %d cells at a time",
@@ -93,6 +101,7 @@ static void plan_columns(Job *job, const Reduction *reduction, int64_t grid, Pla
   variant->kernel = "columns";
   variant->skeleton = "reduce/columns.cuh";
   variant->pack = forced_power_of_two(job, "pack", widest, 1, widest);
+  variant->depth = choose_depth(job, reduction, variant->pack);
   int64_t packs = reduction->inner / variant->pack;
   bool is_wide = job_forces_any_plan(job) ? job_forces_plan(job, "wide") : packs >= WIDE_ACROSS;
   int64_t most_down = clamp(reduction->length / ROWS_PER_THREAD, 1, variant->threads);
@@ -127,12 +136,12 @@ static bool plan_gpu(Job *job, const Reduction *reduction, Plan *plan, ReduceArg
   Variant *variant = &plan->variant;
   variant->threads = plan->fold.threads =
       forced_power_of_two(job, "threads", THREADS, 2 * (int64_t)WARP, 512);
-  variant->depth = forced(job, "depth", DEPTH, 1, 16);
   variant->blocks_per_sm =
       forced(job, "resident", reduction->wants[DEVIATION] ? BLOCKS_PER_SM_FOR_STATS : BLOCKS_PER_SM, 1, 16);
   int64_t grid = forced(job, "blocks", (int64_t)variant->blocks_per_sm * job->device->processors, 1, 1 << 20);
   (reduction->inner == 1 && !for_columns ? plan_rows : plan_columns)(job, reduction, grid, plan, args);
-  plan_merge(reduction, grid, plan, args);
+  if (args->pieces > 1 && !args->finished)
+    plan_merge(reduction, grid, plan, args);
   return true;
 }
 
@@ -149,7 +158,8 @@ static void plan_cpu(Job *job, const Reduction *reduction, Plan *plan, ReduceArg
   plan->units = reduction->outer * args->tiles * args->pieces;
   int64_t worthwhile = least_of(plan->units, gm_dense_count(&reduction->x) / CPU_CELLS_PER_THREAD);
   plan->fold.blocks = forced(job, "blocks", worthwhile, 1, job->device->processors);
-  plan->merge.blocks = clamp(reduction->outputs / STRIP_CELLS, 1, plan->fold.blocks);
+  if (args->pieces > 1)
+    plan->merge.blocks = clamp(reduction->outputs / STRIP_CELLS, 1, plan->fold.blocks);
   job_describe_plan(job, "strips of %d x %d cells in %lld pieces, on %lld threads", args->down, args->across,
                     args->pieces, (long long)plan->fold.blocks);
 }

@@ -54,7 +54,9 @@ static void allocate_scratch(Job *job, State *state) {
   if (args->pieces > 1)
     args->partials = job_alloc(job, partial_bytes);
   if (job->executor == EXECUTOR_CUDA) {
-    state->tally_count = args->pieces > 1 ? state->plan.merge.blocks : state->plan.fold.blocks;
+    state->tally_count = args->pieces == 1 ? state->plan.fold.blocks
+                         : args->finished  ? 1
+                                           : state->plan.merge.blocks;
     args->tallies = job_alloc_readback(job, state->tally_count * (int64_t)sizeof(Tally));
   } else {
     state->tally_count = job->device->processors;
@@ -104,7 +106,7 @@ static bool plan(Job *job, void *opaque) {
   if (job_ok(job) && runs_kernels(job, state)) {
     Module *module = reduce_compile(job, reduction, &state->plan.variant);
     state->fold = job_kernel(job, module, state->plan.variant.kernel);
-    state->merge = state->args.pieces > 1 ? job_kernel(job, module, "merge") : NULL;
+    state->merge = state->plan.merge.blocks > 0 ? job_kernel(job, module, "merge") : NULL;
   }
   return job_ok(job);
 }

@@ -42,7 +42,7 @@ typedef struct {
 typedef struct {
   Variant variant;
   int64_t units;
-  Launch fold, merge;
+  Launch fold, merge; // the second has no blocks if it is not needed
   int merge_group_shift;
 } Plan;
 

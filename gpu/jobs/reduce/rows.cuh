@@ -44,6 +44,29 @@ INLINE Summary fold_piece(const ReduceArgs &args, i64 row, Index piece, int lane
   return settle(summary);
 }
 
+// The fences order every block's partial result before its count, and the last count before the merging.
+INLINE bool is_last_block(const ReduceArgs &args) {
+  bool is_last = false;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    __threadfence();
+    is_last = atomicAdd(args.finished, 1u) == gridDim.x - 1;
+    __threadfence();
+  }
+  return __syncthreads_or(is_last);
+}
+
+INLINE void merge_only_row(const ReduceArgs &args) {
+  Summary summary = no_cells();
+  for (int piece = threadIdx.x; piece < args.pieces; piece += THREADS)
+    summary = merge_summaries(summary, ((const Summary *)args.partials)[piece]);
+  summary = merge_block(summary);
+  if (threadIdx.x == 0) {
+    args.tallies[0] = write_results(&args, 0, summary, Tally{0, 0});
+    *args.finished = 0;
+  }
+}
+
 KERNEL rows(const __grid_constant__ ReduceArgs args) {
   int lane = threadIdx.x & ((1 << args.group_shift) - 1), groups = THREADS >> args.group_shift;
   Tally tally = {0, 0};
@@ -58,4 +81,6 @@ KERNEL rows(const __grid_constant__ ReduceArgs args) {
   }
   if (args.pieces == 1)
     write_tally(args, tally);
+  else if (args.finished && is_last_block(args))
+    merge_only_row(args);
 }

@@ -91,7 +91,8 @@ INLINE Summary add_cell(const ReduceArgs *args, Summary summary, Stored stored, 
 #endif
 #if HAS_SPREAD
   summary.origin = is_first ? x : summary.origin;
-  f64 step = used ? distance(x, summary.origin) : 0;
+  f64 step =
+      f64_from_bits(f64_bits(distance(x, summary.origin)) & -(u64)used); // GCC makes a branch of ?: here
   summary.offset += step;
   summary.squares += step * step;
 #endif
