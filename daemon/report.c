@@ -112,7 +112,8 @@ static void write_job(GmWriter *writer, const Request *request) {
   if (queue)
     entry_string(writer, &map, "device", OWNER(queue, Supervised, queue)->device);
   gm_write_key(writer, &map, "seconds");
-  gm_write_real(writer, (double)((uv_hrtime() - request->arrived_ns) / 1000000) / 1000);
+  uint64_t ms = (uv_hrtime() - request->arrived_ns) / 1000000;
+  gm_write_real(writer, (double)ms / 1000);
   if (request->job.total > 0) {
     entry_integer(writer, &map, "done", request->job.done);
     entry_integer(writer, &map, "total", request->job.total);

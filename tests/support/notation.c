@@ -98,12 +98,12 @@ static void write_value(Notation *notation, bool outermost) {
     write_number(notation);
 }
 
-void test_vwrite(GmWriter *writer, const char *text, va_list arguments) {
-  Notation notation = {.writer = writer, .at = text};
-  va_copy(notation.arguments, arguments);
-  write_value(&notation, true);
-  va_end(notation.arguments);
-  assert_string_equal(notation.at, "");
+void test_vwrite(GmWriter *writer, const char *notation, va_list arguments) {
+  Notation reading = {.writer = writer, .at = notation};
+  va_copy(reading.arguments, arguments);
+  write_value(&reading, true);
+  va_end(reading.arguments);
+  assert_string_equal(reading.at, "");
   assert_false(writer->failed);
 }
 

@@ -68,6 +68,25 @@ static void kills_under_load_lose_no_request(void **state) {
   finish(f);
 }
 
+static void the_worker_gives_up_a_cancelled_job(void **state) {
+  (void)state;
+  Fixture f = start_real("[daemon]\nhang_seconds = 5");
+  GmDense zeros = *TEST_ARRAY(GM_UINT8, NULL, INT64_C(1) << 30);
+  zeros.fd = gm_memfd_create(zeros.shape[0], &(GmError){0});
+  assert_true(gm_memfd_seal(zeros.fd, &(GmError){0}));
+  await_ready(f.client);
+  uint64_t id = test_send(f.client, "stats", "{x: %A, device: 'reference'}", &zeros);
+  await_status(f.client, "running", 1);
+  assert_int_equal(test_integer(test_call(f.client, "sum", "{x: [1, 2, 3], device: 'reference'}"), "value"),
+                   6);
+  test_call(f.client, "cancel", "{id: %l}", id);
+  test_wait_refusal(f.client, id, GM_CANCELLED);
+  await_status(f.client, "running", 0);
+  assert_int_equal(test_integer(test_call(f.client, "status", "{}"), "workers.0.restarts"), 0);
+  close(zeros.fd);
+  finish(f);
+}
+
 static void a_job_over_its_footprint_is_refused(void **state) {
   (void)state;
   Fixture f = start_real("[limits]\njob_bytes = 4M");
@@ -83,6 +102,7 @@ int main(void) {
       cmocka_unit_test(every_way_to_send_an_array_gives_the_same_sum),
       cmocka_unit_test(a_large_result_can_be_returned_or_kept),
       cmocka_unit_test(kills_under_load_lose_no_request),
+      cmocka_unit_test(the_worker_gives_up_a_cancelled_job),
       cmocka_unit_test(a_job_over_its_footprint_is_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
