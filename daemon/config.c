@@ -85,7 +85,7 @@ void config_set_defaults(Config *config) {
   *config = (Config){
       .socket = "/run/gpumat/gpumat.sock",
       .socket_mode = 0600,
-      .poll_microseconds = has_cores_to_spare() ? 100 : 0,
+      .poll_microseconds = has_cores_to_spare() ? 500 : 0,
       .stop_ms = 20000,
       .start_ms = 60000,
       .hang_ms = 10000,

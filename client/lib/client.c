@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <math.h>
 #include <poll.h>
+#include <sched.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -204,11 +205,13 @@ bool gpumat_cancel(GpumatClient *client, uint32_t id, GpumatError *error) {
   return send_and_free(request, false, error) != 0;
 }
 
-static int64_t now_in_milliseconds(void) {
+static int64_t now_in_microseconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
-  return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+  return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
+
+static int64_t now_in_milliseconds(void) { return now_in_microseconds() / 1000; }
 
 bool gpumat_ready(GpumatClient *client, uint32_t id, int milliseconds) {
   const Pending *pending = find_pending(client, id);
@@ -223,8 +226,25 @@ bool gpumat_ready(GpumatClient *client, uint32_t id, int milliseconds) {
   return true;
 }
 
+// Waking from sleep can take longer than a short job does, so its reply is polled for if a core can be
+// spared.
+static void poll_briefly(GpumatClient *client, const Pending *pending) {
+  enum { POLL_MICROSECONDS = 500, CORES_TO_SPARE_ONE = 4 };
+  cpu_set_t cores;
+  if (pending->reply || sched_getaffinity(0, sizeof cores, &cores) != 0 ||
+      CPU_COUNT(&cores) < CORES_TO_SPARE_ONE)
+    return;
+  for (int64_t until = now_in_microseconds() + POLL_MICROSECONDS; is_usable(client); sched_yield()) {
+    receive(client, MSG_DONTWAIT);
+    if (pending->reply || now_in_microseconds() >= until)
+      return;
+  }
+}
+
 GpumatReply *gpumat_wait(GpumatClient *client, uint32_t id, GpumatError *error) {
   Pending *pending = find_pending(client, id);
+  if (pending)
+    poll_briefly(client, pending);
   while (pending && !pending->reply && is_usable(client))
     receive(client, 0);
   GmError failure = {0};
