@@ -3,6 +3,7 @@
 #
 #   GPUMAT_DOUBLE_ORDER=reverse  runs warps, and the lanes in them, from last to first
 #   GPUMAT_DOUBLE_NVRTC=1        also compiles each source with the real NVRTC, if it is there, for sm_75 and sm_90
+#   GPUMAT_DOUBLE_BYTES=N        the size of the device's memory
 #   GPUMAT_DOUBLE_SECONDS=60     a kernel that still spins after this long is reported as deadlocked
 if(NOT TARGET gpumatd OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
   message(STATUS "The CUDA test double is not built for ${CMAKE_SYSTEM_PROCESSOR}")
@@ -11,10 +12,9 @@ endif()
 
 get_property(cuda_sources GLOBAL PROPERTY GPUMAT_CUDA_SOURCES)
 
-add_executable(gpumatd-double ${PROJECT_SOURCE_DIR}/daemon/main.c ${cuda_sources}
-                              block.c compiler.c device.c fibre.c kernels.c streams.c)
-target_include_directories(gpumatd-double PRIVATE .)
-target_link_libraries(gpumatd-double PRIVATE gpumat_daemon gpumat_gpu Threads::Threads ${CMAKE_DL_LIBS})
+add_library(gpumat_double OBJECT ${cuda_sources} block.c compiler.c device.c fibre.c kernels.c streams.c)
+target_include_directories(gpumat_double PRIVATE .)
+target_link_libraries(gpumat_double PUBLIC gpumat_gpu Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(compiler.c PROPERTIES COMPILE_DEFINITIONS SHIM_DIR="${CMAKE_CURRENT_SOURCE_DIR}"
   OBJECT_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/simulator.h;${CMAKE_CURRENT_SOURCE_DIR}/shim.cuh")
 
@@ -22,8 +22,12 @@ get_property(toolkit_libraries GLOBAL PROPERTY GPUMAT_CUDA_LIBRARY_DIR)
 get_property(toolkit_major GLOBAL PROPERTY GPUMAT_CUDA_MAJOR)
 if(toolkit_major)
   set(finder ${PROJECT_SOURCE_DIR}/gpu/cuda/nvrtc_library.c)
-  target_sources(gpumatd-double PRIVATE ${finder})
+  target_sources(gpumat_double PRIVATE ${finder})
   set_source_files_properties(${finder} PROPERTIES COMPILE_DEFINITIONS nvrtc_open=real_nvrtc_open)
-  target_compile_definitions(gpumatd-double PRIVATE TOOLKIT_LIBRARY_DIR="${toolkit_libraries}"
+  target_compile_definitions(gpumat_double PRIVATE TOOLKIT_LIBRARY_DIR="${toolkit_libraries}"
                                                     TOOLKIT_MAJOR="${toolkit_major}")
 endif()
+
+add_executable(gpumatd-double ${PROJECT_SOURCE_DIR}/daemon/main.c)
+target_link_libraries(gpumatd-double PRIVATE gpumat_double gpumat_daemon)
+gpumat_test(test_cuda_double SOURCES double_test.c LIBRARIES gpumat_double gpumat_test_notation)

@@ -1,5 +1,5 @@
 // NVRTC's stand-in: compiles CUDA source against the shim with the host's `c++`. It runs in the compile
-// child, so complaints go straight to standard error, and what it allocates is left for the process's end.
+// child, so complaints go straight to standard error.
 #include "gpu/cuda/nvrtc.h"
 #include "gpu/runtime/system.h"
 #include "gpu/text.h"
@@ -91,13 +91,16 @@ static bool compile_for_host(Program *program) {
       "-o", "/proc/self/fd/3", "-x", "c++", "-", "-lm", "-lc", "-lgcc", NULL};
   // clang-format on
   Text unit = {0};
-  Blob expanded;
+  Blob expanded = {0};
   text_append(&unit, shim_source);
   text_append(&unit, program->source);
-  if (unit.failed || !run_filter(EXPAND, unit.bytes, &expanded))
-    return false;
-  append_entries(&unit, expanded.bytes);
-  return !unit.failed && run_filter(BUILD, unit.bytes, &program->library);
+  bool compiled = !unit.failed && run_filter(EXPAND, unit.bytes, &expanded);
+  if (compiled)
+    append_entries(&unit, expanded.bytes);
+  compiled = compiled && !unit.failed && run_filter(BUILD, unit.bytes, &program->library);
+  free(expanded.bytes);
+  text_free(&unit);
+  return compiled;
 }
 
 static int create(void **made, const char *source, const char *name, int header_count,

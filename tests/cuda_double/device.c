@@ -6,10 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const size_t MEMORY_BYTES = (size_t)512 << 20, ALIGNMENT = 256;
+static const size_t ALIGNMENT = 256;
 
 static _Atomic cudaError_t sticky;
 static atomic_size_t used_bytes;
+
+static size_t memory_bytes(void) {
+  const char *bytes = getenv("GPUMAT_DOUBLE_BYTES");
+  return bytes ? strtoull(bytes, NULL, 10) : (size_t)512 << 20;
+}
 
 cudaError_t sticky_error(void) { return sticky; }
 void set_sticky_error(cudaError_t error) { sticky = error; }
@@ -38,7 +43,7 @@ cudaError_t cudaGetDeviceCount(int *count) {
 cudaError_t cudaSetDevice(int device) { return device == 0 ? sticky : cudaErrorInvalidDevice; }
 
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device) {
-  *properties = (struct cudaDeviceProp){"CUDA test double", 9, 0, PROCESSORS, MEMORY_BYTES, SHARED_BYTES};
+  *properties = (struct cudaDeviceProp){"CUDA test double", 9, 0, PROCESSORS, memory_bytes(), SHARED_BYTES};
   return cudaSetDevice(device);
 }
 
@@ -79,7 +84,7 @@ cudaError_t cudaFreeHost(void *memory) {
 
 cudaError_t cudaMalloc(void **memory, size_t bytes) {
   cudaError_t result =
-      used_bytes + bytes > MEMORY_BYTES ? cudaErrorMemoryAllocation : cudaHostAlloc(memory, bytes, 0);
+      used_bytes + bytes > memory_bytes() ? cudaErrorMemoryAllocation : cudaHostAlloc(memory, bytes, 0);
   if (result == cudaSuccess)
     used_bytes += malloc_usable_size(*memory);
   return result;
@@ -92,7 +97,7 @@ cudaError_t cudaFree(void *memory) {
 
 cudaError_t cudaMemGetInfo(size_t *unused, size_t *total) {
   size_t used = used_bytes;
-  *unused = used < MEMORY_BYTES ? MEMORY_BYTES - used : 0;
-  *total = MEMORY_BYTES;
+  *unused = used < memory_bytes() ? memory_bytes() - used : 0;
+  *total = memory_bytes();
   return sticky;
 }

@@ -11,7 +11,8 @@ enum { WARP = 32, LOAD_BYTES = 16 };
 enum {
   THREADS = 256,
   BLOCKS_PER_SM = 4,
-  BLOCKS_PER_SM_FOR_STATS = 2, // whose summaries need more registers
+  BLOCKS_PER_SM_FOR_STATS = 3, // whose summaries need more registers
+  BLOCKS_PER_SM_FOR_COLUMN_STATS = 2,
   DEPTH = 4,
   MOST_COLUMNS_PER_THREAD = 4,
   SHORT_ROW_PACKS = 1024, // a warp takes rows up to this long
@@ -126,6 +127,12 @@ static void plan_merge(const Reduction *reduction, int64_t grid, Plan *plan, con
       (Launch){least_of(divide_up(reduction->outputs, threads >> plan->merge_group_shift), grid), threads};
 }
 
+static int blocks_per_sm(const Reduction *reduction) {
+  if (!reduction->wants[DEVIATION])
+    return BLOCKS_PER_SM;
+  return reduction->inner == 1 ? BLOCKS_PER_SM_FOR_STATS : BLOCKS_PER_SM_FOR_COLUMN_STATS;
+}
+
 static bool plan_gpu(Job *job, const Reduction *reduction, Plan *plan, ReduceArgs *args) {
   bool for_rows =
       job_forces_plan(job, "whole") || job_forces_plan(job, "long") || job_forces_plan(job, "short");
@@ -136,8 +143,7 @@ static bool plan_gpu(Job *job, const Reduction *reduction, Plan *plan, ReduceArg
   Variant *variant = &plan->variant;
   variant->threads = plan->fold.threads =
       forced_power_of_two(job, "threads", THREADS, 2 * (int64_t)WARP, 512);
-  variant->blocks_per_sm =
-      forced(job, "resident", reduction->wants[DEVIATION] ? BLOCKS_PER_SM_FOR_STATS : BLOCKS_PER_SM, 1, 16);
+  variant->blocks_per_sm = forced(job, "resident", blocks_per_sm(reduction), 1, 16);
   int64_t grid = forced(job, "blocks", (int64_t)variant->blocks_per_sm * job->device->processors, 1, 1 << 20);
   (reduction->inner == 1 && !for_columns ? plan_rows : plan_columns)(job, reduction, grid, plan, args);
   if (args->pieces > 1 && !args->finished)

@@ -1,0 +1,1 @@
+gpumat_test(test_worker_trouble SOURCES trouble_test.c LIBRARIES gpumat_cases)
