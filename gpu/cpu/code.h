@@ -10,7 +10,7 @@ void cpu_describe_processor(const char *field, char *value, size_t size); // fro
 // As in Backend.
 int cpu_compile(const char *path, const char *target);
 void *cpu_load(Device *device, const void *image, size_t bytes, GmError *error);
-void cpu_unload(Device *device, void *code);
+void cpu_unload(Device *device, void *loaded);
 bool cpu_find(Device *device, void *code, Function *function, GmError *error);
 
 #endif

@@ -77,7 +77,7 @@ bool cuda_download(Stream *stream, void *host, const void *from, size_t bytes, G
 // ---- code.c
 
 void *cuda_load(Device *device, const void *image, size_t bytes, GmError *error);
-void cuda_unload(Device *device, void *code);
+void cuda_unload(Device *device, void *loaded);
 bool cuda_find(Device *device, void *code, Function *function, GmError *error);
 int cuda_resident_blocks(Device *device, const Function *function, int threads, size_t shared_bytes,
                          GmError *error);

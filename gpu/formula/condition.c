@@ -1,5 +1,6 @@
 #include "gpu/formula/condition.h"
 
+#include "gpu/formula/analyse.h"
 #include "gpu/formula/checker.h"
 #include "gpu/formula/evaluate.h"
 #include "gpu/formula/print.h"
@@ -86,6 +87,10 @@ bool condition_holds(const Condition *condition, const void *data, int64_t index
   evaluator.data[0] = (char *)data + index * (int64_t)gm_dtype_size(condition->dtype);
   Number value = evaluate(&evaluator, reading->test);
   return reading->test->type == TYPE_INT ? value.integer != 0 : value.real != 0;
+}
+
+double condition_cost(const Condition *condition) {
+  return expr_cost(condition->exact.program, condition->exact.test);
 }
 
 static bool substitute_element(Printer *printer, const Expr *expr, Operand *value) {

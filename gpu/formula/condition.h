@@ -14,6 +14,8 @@ void condition_free(Condition *condition);
 
 bool condition_holds(const Condition *condition, const void *data, int64_t index);
 
+double condition_cost(const Condition *condition); // roughly, in instructions
+
 // Prints `bool where_holds(T x)` and all it needs. T is the element's type; f32 for float16.
 void condition_print(const Condition *condition, Text *out);
 

@@ -59,11 +59,11 @@ static bool charge(Job *job, int64_t *used, int64_t bytes, int64_t memory_bytes,
     return gm_fail(&job->error, GM_TOO_LARGE, "this job needs more than 2^63 bytes of memory");
   if (*used + bytes > memory_bytes)
     return gm_fail(&job->error, GM_TOO_LARGE, "this job needs at least %lld bytes of memory, and %s has %lld",
-                   (long long)(*used + bytes), owner, (long long)memory_bytes);
+                   (long long)*used + bytes, owner, (long long)memory_bytes);
   if (whole + bytes > limit)
     return gm_fail(&job->error, GM_TOO_LARGE,
                    "this job needs at least %lld bytes of memory, and the limit for one job is %lld",
-                   (long long)(whole + bytes), (long long)limit);
+                   (long long)whole + bytes, (long long)limit);
   *used += bytes;
   return true;
 }

@@ -5,7 +5,7 @@
 #define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
 
 enum { WARP = 32, WARP_SHIFT = 5, WARPS = THREADS / WARP, ALL_LANES = 0xffffffffu };
-enum { TURNS_PER_POLL = 256 }; // of an inner loop, between looks at the status word
+enum { TURNS_PER_POLL = COSTLY_WHERE ? 1 : 256 }; // of an inner loop, between looks at the status word
 
 // PACK neighbouring elements, which one instruction loads.
 template <typename Element> struct alignas(PACK * sizeof(Element)) Pack { Element at[PACK]; };

@@ -38,7 +38,7 @@ INLINE Tally fold_unit(const ReduceArgs *args, i64 unit, Strip *RESTRICT strip, 
   int width = args->inner - left < args->across ? (int)(args->inner - left) : args->across;
   for (int cell = 0; cell < width * args->down; cell++)
     put_summary(strip, cell, no_cells());
-  for (i64 row = top; row < end; row += args->down) {
+  for (i64 row = top; row < end && !(COSTLY_WHERE && is_stopped(args->status)); row += args->down) {
     i64 first = (outer * args->length + row) * args->inner + left;
     int cells = width * (end - row < args->down ? (int)(end - row) : args->down);
     for (int cell = 0; cell < cells; cell++)

@@ -47,9 +47,17 @@ INLINE bool is_skip_value(const ReduceArgs *args, T x) {
 #endif
 }
 
+// A thread's loop holds dozens of copies of a cell, and so many of a long condition would take minutes to
+// compile.
+#if ON_GPU && COSTLY_WHERE
+OUT_OF_LINE bool meets_where(T x) { return where_holds(x); }
+#else
+INLINE bool meets_where(T x) { return where_holds(x); }
+#endif
+
 INLINE bool is_used(const ReduceArgs *args, T x, Mask mask) {
   return (PROPAGATES || x == x) & (!MASKED || (mask & MASK_BITS) != 0) & !is_skip_value(args, x) &
-         where_holds(x);
+         meets_where(x);
 }
 
 // A NaN that propagates beats any number.

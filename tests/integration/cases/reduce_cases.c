@@ -147,6 +147,9 @@ static void where_chooses_cells(void **state) {
   assert_cells(on, result, "value", 25);
   assert_cells(on, result, "skipped", 4);
   assert_cells(on, case_call(on, "sum", "{x: [1, -3, 4, 7], where: 'x % 2 == 1'}"), "value", 5);
+  // Too costly to unroll. The sine is positive up to pi, and again from 2 pi.
+  assert_cells(on, case_call(on, "sum", "{x: [1.0, 3, 4, 6, 7], where: 'exp(sin(x)) + log(x) * 0 > 1'}"),
+               "value", 11);
   case_refused(on, GM_BAD_FORMULA, "sum", "{x: [1], where: 'y > 1'}");
 }
 
