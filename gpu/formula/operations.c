@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static const Function functions[] = {
+static const BuiltIn functions[] = {
     {"min", OP_MIN, TWO_OR_MORE}, {"max", OP_MAX, TWO_OR_MORE}, {"logsumexp", OP_LOGSUMEXP, TWO_OR_MORE},
     {"abs", OP_ABS, 1},           {"sqrt", OP_SQRT, 1},         {"exp", OP_EXP, 1},
     {"log", OP_LOG, 1},           {"log1p", OP_LOG1P, 1},       {"sin", OP_SIN, 1},
@@ -14,20 +14,20 @@ static const Function functions[] = {
 
 static const char *const folds[] = {"sum", "prod", "min", "max", "argmin", "argmax", "logsumexp"};
 
-const Function *function_at(size_t index) {
+const BuiltIn *function_at(size_t index) {
   return index < sizeof functions / sizeof *functions ? &functions[index] : NULL;
 }
 
 const char *fold_name(size_t kind) { return kind < sizeof folds / sizeof *folds ? folds[kind] : NULL; }
 
-const Function *function_named(const char *name) {
+const BuiltIn *function_named(const char *name) {
   for (size_t i = 0; function_at(i); i++)
     if (!strcmp(functions[i].name, name))
       return &functions[i];
   return NULL;
 }
 
-const Function *function_for(Op op) {
+const BuiltIn *function_for(Op op) {
   for (size_t i = 0; function_at(i); i++)
     if (functions[i].op == op)
       return &functions[i];

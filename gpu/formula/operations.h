@@ -77,14 +77,14 @@ typedef struct {
   const char *name;
   Op op;
   int arity;
-} Function;
+} BuiltIn;
 
 // Each gives NULL past the last.
-const Function *function_at(size_t index);
+const BuiltIn *function_at(size_t index);
 const char *fold_name(size_t kind);
 
-const Function *function_named(const char *name);
-const Function *function_for(Op op);
+const BuiltIn *function_named(const char *name);
+const BuiltIn *function_for(Op op);
 bool fold_named(const char *name, FoldKind *kind);
 
 #endif

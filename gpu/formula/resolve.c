@@ -313,7 +313,7 @@ static Expr *resolve_size(Resolver *r, const Syntax *syntax, const Scope *scope)
 }
 
 static Expr *resolve_call(Resolver *r, const Syntax *syntax, const Scope *scope) {
-  const Function *function = function_named(syntax->name);
+  const BuiltIn *function = function_named(syntax->name);
   FoldKind kind;
   if (!strcmp(syntax->name, "size"))
     return resolve_size(r, syntax, scope);

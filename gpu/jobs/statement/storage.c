@@ -1,0 +1,158 @@
+#include "gpu/jobs/statement/storage.h"
+
+#include "gpu/formula/evaluate.h"
+
+#include <string.h>
+
+int64_t array_bytes(const Program *program, int index, int64_t copies) {
+  const Array *array = &program->arrays[index];
+  int64_t shape[MAX_AXES + 1] = {copies}, bytes = 0;
+  for (int axis = 0; axis < array->rank; axis++)
+    shape[axis + 1] = program->dimensions[array->dimension[axis]].size;
+  return gm_shape_bytes(array->dtype, array->rank + 1, shape, &bytes) ? bytes : -1;
+}
+
+static void *upload_offsets(Job *job, const Program *program, const Input *input) {
+  int64_t bytes = (program->request.batch[input->batch_axis] + 1) * (int64_t)sizeof *input->offsets;
+  void *offsets = job_alloc(job, bytes);
+  return job_upload(job, offsets, input->offsets, bytes) ? offsets : NULL;
+}
+
+bool load_inputs(Job *job, const Program *program, Frame *frame) {
+  for (int i = 0; i < program->array_count; i++) {
+    const Array *array = &program->arrays[i];
+    if (array->storage == ARRAY_INPUT && !frame->data[i])
+      frame->data[i] = (void *)job_input(job, &array->input->values);
+    else if (array->storage == ARRAY_OFFSETS && !frame->data[i])
+      frame->data[i] = upload_offsets(job, program, array->input);
+  }
+  return job_ok(job);
+}
+
+static bool starts_as_zeros(const Array *array) {
+  return array->storage == ARRAY_PER_ITEM && !array->is_hidden && !array->input && !array->is_table;
+}
+
+bool open_frame(Job *job, const Program *program, int64_t teams, Frame *frame) {
+  const FormulaRequest *request = &program->request;
+  for (int d = 0; d < program->dimension_count; d++)
+    frame->size[d] = program->dimensions[d].size;
+  for (int i = 0; i < program->number_count; i++)
+    frame->number[i] = program->numbers[i]->number;
+  for (int axis = 0; axis < request->batch_rank; axis++)
+    frame->batch[axis] = request->batch[axis];
+  frame->items = request->items;
+  const GmValue *seed = gm_get(job->params, "seed");
+  frame->seed = seed ? seed->via.u64 : 0;
+  frame->status = job->status;
+  // All memory is taken before any is touched, so that a job too large is refused at once.
+  for (int i = 0; i < program->array_count; i++) {
+    Storage storage = program->arrays[i].storage;
+    if ((storage == ARRAY_PER_ITEM || storage == ARRAY_PER_TEAM) && !frame->data[i])
+      frame->data[i] =
+          job_alloc(job, array_bytes(program, i, storage == ARRAY_PER_TEAM ? teams : request->items));
+  }
+  for (int i = 0; i < program->array_count; i++)
+    if (starts_as_zeros(&program->arrays[i]))
+      job_fill(job, frame->data[i], 0, array_bytes(program, i, request->items));
+  return load_inputs(job, program, frame);
+}
+
+GmDense batch_shaped(const Program *program, GmDtype dtype, const void *data) {
+  GmDense dense = {.dtype = dtype, .rank = program->request.batch_rank, .data = data, .fd = -1};
+  memcpy(dense.shape, program->request.batch, sizeof program->request.batch);
+  return dense;
+}
+
+// ---- Arrays whose items are smaller than their storage: ragged ones, and records
+
+typedef struct {
+  Job *job;
+  const Program *program;
+  int array;
+  const long long *records; // on the host
+  char *cells;              // likewise
+} Padded;
+
+static GmDense item_shape(const Padded *padded, int64_t item) {
+  const Array *array = &padded->program->arrays[padded->array];
+  GmDense dense = {.dtype = array->dtype, .rank = array->rank, .fd = -1};
+  for (int axis = 0; axis < array->rank; axis++)
+    dense.shape[axis] = item < padded->program->request.items
+                            ? item_extent(padded->program, array->dimension[axis], item, padded->records)
+                            : padded->program->dimensions[array->dimension[axis]].size;
+  return dense;
+}
+
+// Rows only ever move towards the start, so `to` may lie in the cells themselves.
+static void crop(const Padded *padded, int64_t item, char *to) {
+  GmDense dense = item_shape(padded, item);
+  int64_t element = (int64_t)gm_dtype_size(dense.dtype), row = dense.shape[dense.rank - 1];
+  const char *cells = padded->cells + array_bytes(padded->program, padded->array, item);
+  for (int64_t done = 0, count = gm_dense_count(&dense); done < count; done += row) {
+    int64_t at[MAX_AXES], rest = done;
+    for (int axis = dense.rank - 1; axis >= 0; rest /= dense.shape[axis--])
+      at[axis] = rest % dense.shape[axis];
+    memmove(to + done * element, cells + array_offset(padded->program, padded->array, at) * element,
+            (size_t)(row * element));
+  }
+}
+
+static void write_nested(const Padded *padded, int axis, int64_t *item) {
+  const FormulaRequest *request = &padded->program->request;
+  if (axis < request->batch_rank) {
+    gm_write_list(&padded->job->reply, (size_t)request->batch[axis]);
+    for (int64_t i = 0; i < request->batch[axis]; i++)
+      write_nested(padded, axis + 1, item);
+    return;
+  }
+  GmDense dense = item_shape(padded, *item);
+  char *space = gm_write_dense_space(&padded->job->reply, &dense);
+  if (space)
+    crop(padded, *item, space);
+  ++*item;
+}
+
+static bool has_fixed_shape(const Program *program, const Array *array, int from_axis) {
+  for (int axis = from_axis; axis < array->rank; axis++)
+    if (program->dimensions[array->dimension[axis]].least != program->dimensions[array->dimension[axis]].size)
+      return false;
+  return true;
+}
+
+static bool items_are_alike(const Padded *padded) {
+  GmDense first = item_shape(padded, 0);
+  for (int64_t item = 1; item < padded->program->request.items; item++)
+    if (memcmp(first.shape, item_shape(padded, item).shape, sizeof first.shape) != 0)
+      return false;
+  return true;
+}
+
+static void *downloaded(Job *job, const void *from, int64_t bytes) {
+  void *host = job_alloc_host(job, bytes);
+  return job_download(job, host, from, bytes) ? host : NULL;
+}
+
+bool write_array(Job *job, const Program *program, const Frame *frame, int index) {
+  const Array *array = &program->arrays[index];
+  int64_t items = program->request.items;
+  Padded padded = {job, program, index};
+  bool is_fixed = has_fixed_shape(program, array, 0);
+  if (!is_fixed && frame->records && !(padded.records = downloaded(job, frame->records, items * 8)))
+    return false;
+  GmDense first = item_shape(&padded, 0), all = batch_shaped(program, array->dtype, frame->data[index]);
+  memcpy(all.shape + all.rank, first.shape, (size_t)first.rank * sizeof *first.shape);
+  all.rank += first.rank;
+  if (is_fixed || (items <= 1 && has_fixed_shape(program, array, 1)))
+    return job_write_device_array(job, &all);
+  if (!(padded.cells = downloaded(job, frame->data[index], array_bytes(program, index, items))))
+    return false;
+  if (!items_are_alike(&padded)) {
+    write_nested(&padded, 0, &(int64_t){0});
+    return true;
+  }
+  for (int64_t item = 0; item < items; item++)
+    crop(&padded, item, padded.cells + item * gm_dense_bytes(&first));
+  all.data = padded.cells;
+  return job_write_host_array(job, &all);
+}

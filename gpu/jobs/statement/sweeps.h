@@ -1,0 +1,44 @@
+// Prints lists of statements as functions that a team runs, with the barriers and spare copies that keep
+// every read clear of every write.
+#ifndef GPUMAT_GPU_JOBS_STATEMENT_SWEEPS_H
+#define GPUMAT_GPU_JOBS_STATEMENT_SWEEPS_H
+
+#include "gpu/formula/print.h"
+#include "gpu/jobs/statement/team.h"
+
+typedef struct {
+  const Job *job;
+  Program *program;
+  TeamPlan team;
+  int spare[MAX_ARRAYS]; // for each array: where its new values go while the old are still read; 0 for none
+  bool is_swapped[MAX_ARRAYS];
+  bool (*substitute)(Printer *printer, const Expr *expr, Operand *value); // see Printer
+  void *context;
+} Sweeps;
+
+// Adds the spare arrays that a list needs. Call it for every list before printing the program's preamble.
+bool prepare_sweeps(Sweeps *sweeps, const Statement *list);
+
+// Prints `void name(Item *, Team *, Change *)`, which ends without a barrier. A list that `repeats` trades an
+// array with its spare instead of copying back, and notes that in is_swapped.
+void print_sweeps(Sweeps *sweeps, const Statement *list, const char *name, bool repeats, Text *out);
+
+// Prints the list, if it is not empty, as a kernel that runs it once for each item. Its argument is a Work.
+void print_once_kernel(Sweeps *sweeps, const Statement *list, const char *name, Text *out);
+
+// ---- Between this folder's files
+
+typedef enum {
+  WRITE_IN_PLACE,
+  WRITE_SPARE, // the whole array, so the two may trade places
+  WRITE_STAGED // part of it, which is then copied back
+} WriteMode;
+
+Sharing choose_sharing(const Sweeps *sweeps, const Statement *statement);
+
+// Prints sN_region and sN_sweep, N being the site of the statement's target.
+void print_sweep(const Sweeps *sweeps, const Statement *statement, WriteMode mode, Text *out);
+
+int statement_rank(const Statement *statement); // how many indices it has
+
+#endif
