@@ -1,0 +1,193 @@
+// The iterate job: reads the request, hands the steps to a plan in slices, and writes the result.
+#include "gpu/jobs/iterate/iterate.h"
+
+#include "gpu/jobs/statement/faults.h"
+#include "gpu/jobs/statement/request.h"
+#include "gpu/jobs/statement/storage.h"
+
+#include <math.h>
+
+enum { DEFAULT_STEPS = 100000 };
+static const int64_t LARGEST_STEP = INT64_C(1) << 60;
+
+static bool read_steps(Job *job, Iteration *iteration) {
+  const GmValue *params = job->params, *steps = gm_get(params, "steps");
+  if (!steps && !gm_get(params, "tol") && !gm_get(params, "until"))
+    return gm_fail(&job->error, GM_BAD_REQUEST, "say when to stop: give steps, tol or until");
+  Steps *args = &iteration->args;
+  iteration->most_steps = gm_integer(steps, DEFAULT_STEPS);
+  args->start = gm_integer(gm_get(params, "start"), 0);
+  args->every = gm_integer(gm_get(params, "every"), 1);
+  args->tolerance = gm_real(gm_get(params, "tol"), 0);
+  return (iteration->most_steps <= LARGEST_STEP && args->every <= LARGEST_STEP &&
+          args->start <= LARGEST_STEP && args->start >= -LARGEST_STEP) ||
+         gm_fail(&job->error, GM_TOO_LARGE, "steps, start and every are 2^60 at most");
+}
+
+static bool check_formula(Job *job, Iteration *iteration) {
+  FormulaRequest request;
+  if (!read_formula_request(job, FORMULA_ITERATE, &request))
+    return false;
+  if (gm_get(job->params, "until"))
+    request.until = gm_text(gm_get(job->params, "until"));
+  request.record_length = (iteration->most_steps + iteration->args.every - 1) / iteration->args.every;
+  if (!(iteration->program = program_check(&request, &job->error)))
+    return false;
+  const GmValue *outputs = gm_get(job->params, "outputs");
+  for (size_t i = 0; i < gm_count(outputs); i++)
+    if (named_array(job, iteration->program, "outputs", gm_item(outputs, i)) == NONE)
+      return false;
+  return read_stop_rule(job, iteration->program, &iteration->rule);
+}
+
+static bool open_progress(Job *job, Iteration *iteration) {
+  int64_t items = iteration->program->request.items, bytes = (3 * items + 1) * 8 + items;
+  long long *words = job_alloc(job, bytes);
+  if (!job_fill(job, words, 0, bytes))
+    return false;
+  iteration->args.progress = (Progress){.converged_items = (unsigned long long *)words,
+                                        .residual = (double *)words + 1,
+                                        .steps = words + 1 + items,
+                                        .records = words + 1 + 2 * items,
+                                        .converged = (unsigned char *)(words + 1 + 3 * items)};
+  iteration->args.work.end_item = items;
+  // Until a step has run, the residual is NaN.
+  return !iteration->rule.has_tolerance || job_fill(job, iteration->args.progress.residual, 0xff, items * 8);
+}
+
+static const IterationPlan *choose_plan(Job *job) {
+  if (job_forces_any_plan(job) && !job_forces_team(job))
+    gm_fail(&job->error, GM_BAD_REQUEST, "force names a plan that cannot run this iteration");
+  return &resident_plan;
+}
+
+static bool plan(Job *job, void *state) {
+  Iteration *iteration = state;
+  if (!read_steps(job, iteration) || !check_formula(job, iteration) || !open_progress(job, iteration))
+    return false;
+  Program *program = iteration->program;
+  if (job->executor == EXECUTOR_REFERENCE) {
+    job_describe_plan(job, "the reference evaluator");
+    return open_frame(job, program, 1, &iteration->args.work.frame);
+  }
+  Load load = load_of_statements(program, program->body);
+  TeamPlan team = choose_team(job, load, program->request.items, INT64_MAX);
+  iteration->sweeps = (Sweeps){job, program, team};
+  iteration->slice = first_slice(job, &team, load, program->request.items);
+  iteration->plan = choose_plan(job);
+  job->fills_device = team.blocks > 1;
+  return job_ok(job) && iteration->plan->prepare(job, iteration) &&
+         open_meeting(job, &team, &iteration->args.work);
+}
+
+bool print_setup_and_finish(Job *job, Iteration *iteration, Text *out) {
+  Sweeps *sweeps = &iteration->sweeps;
+  const Program *program = iteration->program;
+  // Memory is taken before compiling, so that a job too large is refused at once.
+  if (!prepare_sweeps(sweeps, program->setup) || !prepare_sweeps(sweeps, program->finish) ||
+      !open_frame(job, program, 1, &iteration->args.work.frame))
+    return false;
+  print_team(job, program, &sweeps->team, out);
+  print_once_kernel(sweeps, program->setup, "run_setup", out);
+  print_once_kernel(sweeps, program->finish, "run_finish", out);
+  return true;
+}
+
+static void run_once(Job *job, Iteration *iteration, const Statement *list, const char *kernel) {
+  if (list)
+    launch_team(job, &iteration->sweeps.team, iteration->module, kernel, &iteration->args.work, sizeof(Work));
+}
+
+static bool all_have_converged(Job *job, Iteration *iteration) {
+  struct {
+    unsigned long long converged_items;
+    double residual; // the first item's, which open_progress puts next
+  } seen = {0, NAN};
+  if (has_stop_rule(iteration))
+    job_download(job, &seen, iteration->args.progress.converged_items, sizeof seen);
+  int64_t items = iteration->program->request.items;
+  job_progress(job, iteration->args.to, iteration->most_steps,
+               iteration->rule.has_tolerance && items == 1 ? seen.residual : NAN);
+  return (int64_t)seen.converged_items == items;
+}
+
+static void run_slice(Job *job, Iteration *iteration) {
+  Steps *args = &iteration->args;
+  if (args->to > 0 && job_forced(job, "slice", 0) == 0)
+    iteration->slice = job_next_slice(job, args->to - args->from);
+  int64_t steps = iteration->slice, left = iteration->most_steps - args->to;
+  if (steps > 1 || iteration->stride > 2)
+    steps = (steps + iteration->stride - 1) / iteration->stride * iteration->stride;
+  args->from = args->to;
+  args->to += steps < left ? steps : left;
+  iteration->plan->run(job, iteration);
+}
+
+static Slice advance(Job *job, void *state) {
+  Iteration *iteration = state;
+  Steps *args = &iteration->args;
+  const Program *program = iteration->program;
+  if (program->request.items == 0)
+    return SLICE_NONE;
+  if (!iteration->plan) {
+    reference_iterate(job, iteration);
+    return SLICE_LAST;
+  }
+  if (args->to == 0)
+    run_once(job, iteration, program->setup, "run_setup");
+  bool is_done = iteration->most_steps == 0 || (args->to > 0 && all_have_converged(job, iteration));
+  if (!is_done)
+    run_slice(job, iteration);
+  if (!is_done && args->to < iteration->most_steps)
+    return SLICE_ENQUEUED;
+  args->work.frame.records = args->progress.records;
+  run_once(job, iteration, program->finish, "run_finish");
+  return SLICE_LAST;
+}
+
+static void write_for_each_item(Job *job, const Program *program, const char *key, GmDtype dtype,
+                                const void *data) {
+  GmDense dense = batch_shaped(program, dtype, data);
+  job_result(job, key);
+  job_write_device_array(job, &dense);
+}
+
+static void write_outputs(Job *job, const Iteration *iteration) {
+  const GmValue *outputs = gm_get(job->params, "outputs");
+  if (!outputs)
+    return;
+  bool is_written[MAX_ARRAYS] = {0};
+  GmOpenMap map = gm_open_map(job_result(job, "arrays"));
+  for (size_t i = 0; i < gm_count(outputs); i++) {
+    int array = program_assigned_array(iteration->program, gm_text(gm_item(outputs, i)));
+    if (is_written[array])
+      continue;
+    is_written[array] = true;
+    gm_write_key(&job->reply, &map, iteration->program->arrays[array].name);
+    write_array(job, iteration->program, &iteration->args.work.frame, array);
+  }
+}
+
+static bool finish(Job *job, void *state) {
+  const Iteration *iteration = state;
+  const Program *program = iteration->program;
+  const Progress *progress = &iteration->args.progress;
+  job_result(job, "value");
+  write_array(job, program, &iteration->args.work.frame, program->value);
+  write_outputs(job, iteration);
+  write_for_each_item(job, program, "steps", GM_INT64, progress->steps);
+  if (has_stop_rule(iteration))
+    write_for_each_item(job, program, "converged", GM_BOOL, progress->converged);
+  if (iteration->rule.has_tolerance)
+    write_for_each_item(job, program, "residual", GM_FLOAT64, progress->residual);
+  return job_ok(job);
+}
+
+static void describe_fault(Job *job, void *state, const Status *status) {
+  describe_formula_fault(job, ((const Iteration *)state)->program, status);
+}
+
+static void free_iteration(void *state) { program_free(((Iteration *)state)->program); }
+
+const JobFamily iterate_family = {"iterate", sizeof(Iteration), plan,          advance,
+                                  finish,    describe_fault,    free_iteration};

@@ -1,0 +1,192 @@
+// The wavefront job: picks a plan, hands it the batch in slices, and writes the result.
+#include "gpu/jobs/wavefront/wavefront.h"
+
+#include "gpu/formula/analyse.h"
+#include "gpu/formula/build.h"
+#include "gpu/formula/types.h"
+#include "gpu/jobs/statement/faults.h"
+#include "gpu/jobs/statement/request.h"
+#include "gpu/jobs/statement/storage.h"
+
+#include <math.h>
+
+static const int64_t LONGEST_AXIS = (INT64_C(1) << 31) - (1 << 20);
+
+bool unstore_tables(Program *program) {
+  int table = program->value;
+  if (program->arrays[table].is_table) {
+    int copy = build_twin(program, table, ARRAY_PER_ITEM);
+    if (!(program->finish = typed_statement(program, build_copy(program, copy, table))))
+      return false;
+    program->value = copy;
+  }
+  for (int i = 0; i < program->array_count; i++)
+    if (program->arrays[i].is_table)
+      program->arrays[i].storage = ARRAY_UNSTORED;
+  return true;
+}
+
+Load load_of_cell(const Program *program) {
+  Load load = {0};
+  for (const Statement *statement = program->body; statement; statement = statement->next)
+    if (statement_is_general(statement)) {
+      load.instructions += expr_cost(program, statement->value);
+      load.code_size += expr_code_size(program, statement->value);
+    }
+  return load;
+}
+
+bool open_wavefront_frame(Job *job, Wavefront *wavefront, int64_t teams) {
+  Program *program = wavefront->program;
+  const Statement *finish = wavefront->plan_finishes ? NULL : program->finish;
+  Load before = load_of_statements(program, program->setup), after = load_of_statements(program, finish);
+  Sweeps *once = &wavefront->once;
+  *once = (Sweeps){job, program,
+                   choose_team(job, before.instructions > after.instructions ? before : after,
+                               program->request.items, INT64_MAX)};
+  if (!prepare_sweeps(once, program->setup) || !open_frame(job, program, teams, &wavefront->args.work.frame))
+    return false;
+  if (!program->setup && !finish)
+    return true;
+  Text source = {0};
+  print_team(job, program, &once->team, &source);
+  print_once_kernel(once, program->setup, "run_setup", &source);
+  print_once_kernel(once, finish, "run_finish", &source);
+  return (wavefront->once_module = job_compile(job, &source));
+}
+
+static void run_once(Job *job, Wavefront *wavefront, const char *kernel) {
+  Work work = {wavefront->args.work.frame, .end_item = wavefront->program->request.items};
+  if (open_meeting(job, &wavefront->once.team, &work))
+    launch_team(job, &wavefront->once.team, wavefront->once_module, kernel, &work, sizeof work);
+}
+
+static const WavefrontPlan *choose_plan(Job *job, const Program *program) {
+  bool forces_tiles = job_forces_plan(job, "lanes") || job_forces_plan(job, "strips");
+  if (job_forces_team(job))
+    return &fronts_plan;
+  if (suits_tiles(job, program) && (forces_tiles || !job_forces_any_plan(job)))
+    return &tiles_plan;
+  if (job_forces_any_plan(job))
+    gm_fail(&job->error, GM_BAD_REQUEST, "force names a plan that cannot run this wavefront");
+  return &fronts_plan;
+}
+
+static bool refuse_unsupported(Job *job) {
+  static const char *const parameters[] = {"window", "top", "largest", "path", "znorm", "subsequence"};
+  for (size_t i = 0; i < sizeof parameters / sizeof *parameters; i++)
+    if (gm_get(job->params, parameters[i]) && gm_bool(gm_get(job->params, parameters[i]), true))
+      return gm_fail(&job->error, GM_BAD_REQUEST, "this version of %s does not support %s", job->method->name,
+                     parameters[i]);
+  return true;
+}
+
+bool wavefront_open(Job *job, Wavefront *wavefront, const FormulaRequest *request) {
+  Program *program = refuse_unsupported(job) ? program_check(request, &job->error) : NULL;
+  if (!(wavefront->program = program))
+    return false;
+  if (table_axis(program, 0)->size > LONGEST_AXIS || table_axis(program, 1)->size > LONGEST_AXIS)
+    return gm_fail(&job->error, GM_TOO_LARGE, "a table has %lld rows and columns at most",
+                   (long long)LONGEST_AXIS);
+  if (job->executor == EXECUTOR_REFERENCE) {
+    job_describe_plan(job, "the reference evaluator");
+    return unstore_tables(program) && open_frame(job, program, 1, &wavefront->args.work.frame);
+  }
+  wavefront->plan = choose_plan(job, program);
+  return job_ok(job) && wavefront->plan->prepare(job, wavefront);
+}
+
+static bool plan(Job *job, void *state) {
+  FormulaRequest request;
+  return read_formula_request(job, FORMULA_WAVEFRONT, &request) && wavefront_open(job, state, &request);
+}
+
+// Moves `args` on to the next slice, and returns its size in steps.
+static int64_t take_slice(Wavefront *wavefront) {
+  Front *args = &wavefront->args;
+  int64_t steps = wavefront->round_steps, left = wavefront->program->request.items - args->work.end_item,
+          rounds = 1;
+  if (args->to == 0 || args->to == steps) {
+    int64_t rounds_left = (left + wavefront->round_items - 1) / wavefront->round_items;
+    if (!wavefront->one_round_at_once && wavefront->slice >= steps)
+      rounds = wavefront->slice / steps < rounds_left ? wavefront->slice / steps : rounds_left;
+    args->work.first_item = args->work.end_item;
+    args->work.end_item += rounds < rounds_left ? rounds * wavefront->round_items : left;
+    args->to = 0;
+  }
+  args->from = args->to;
+  args->to = wavefront->slice < steps - args->from ? args->from + wavefront->slice : steps;
+  return rounds * (args->to - args->from);
+}
+
+Slice wavefront_advance(Job *job, void *state) {
+  Wavefront *wavefront = state;
+  const Program *program = wavefront->program;
+  const Front *args = &wavefront->args;
+  if (program->request.items == 0)
+    return SLICE_NONE;
+  if (!wavefront->plan) {
+    reference_wavefront(job, wavefront);
+    return SLICE_LAST;
+  }
+  if (args->work.end_item == 0 && program->setup)
+    run_once(job, wavefront, "run_setup");
+  if (args->work.end_item > 0) {
+    int64_t done = args->work.first_item * 1000 +
+                   (args->work.end_item - args->work.first_item) *
+                       (int64_t)(1000.0 * (double)args->to / (double)wavefront->round_steps);
+    job_progress(job, done, program->request.items * 1000, NAN);
+    wavefront->slice = job_next_slice(job, wavefront->slice);
+  }
+  int64_t forced = job_forced(job, "slice", 0);
+  wavefront->slice = forced > 0 ? forced : wavefront->slice;
+  wavefront->slice = take_slice(wavefront);
+  wavefront->plan->run(job, wavefront);
+  if (args->work.end_item < program->request.items || args->to < wavefront->round_steps)
+    return SLICE_ENQUEUED;
+  if (program->finish && !wavefront->plan_finishes)
+    run_once(job, wavefront, "run_finish");
+  return SLICE_LAST;
+}
+
+static void write_coords(Job *job, const Program *program, const void *keys) {
+  int64_t items = program->request.items, *coords = job_alloc_host(job, 2 * items * 8);
+  if (!job_download(job, coords, keys, items * 8))
+    return;
+  for (int64_t item = items - 1; item >= 0; item--) {
+    int64_t key = coords[item];
+    coords[2 * item] = key < 0 ? -1 : key / COORDS_ROW - 1;
+    coords[2 * item + 1] = key < 0 ? -1 : key % COORDS_ROW - 1;
+  }
+  GmWriter *writer = job_result(job, "coords");
+  GmDense dense = batch_shaped(program, GM_INT64, coords);
+  dense.shape[dense.rank++] = 2;
+  if (dense.rank > 1) {
+    job_write_host_array(job, &dense);
+    return;
+  }
+  gm_write_list(writer, 2);
+  gm_write_integer(writer, coords[0]);
+  gm_write_integer(writer, coords[1]);
+}
+
+bool wavefront_finish(Job *job, void *state) {
+  const Wavefront *wavefront = state;
+  const Program *program = wavefront->program;
+  const Frame *frame = &wavefront->args.work.frame;
+  job_result(job, "value");
+  write_array(job, program, frame, program->value);
+  if (program->coords != NONE)
+    write_coords(job, program, frame->data[program->coords]);
+  return job_ok(job);
+}
+
+void wavefront_describe_fault(Job *job, void *state, const Status *status) {
+  describe_formula_fault(job, ((const Wavefront *)state)->program, status);
+}
+
+void wavefront_free(void *state) { program_free(((Wavefront *)state)->program); }
+
+const JobFamily wavefront_family = {"wavefront",       sizeof(Wavefront), plan,
+                                    wavefront_advance, wavefront_finish,  wavefront_describe_fault,
+                                    wavefront_free};

@@ -1,0 +1,52 @@
+// Any wavefront, on any device. A team owns an item and its scratch. No cell of a front reads another of the
+// same front, unless one thread walks that front alone; a barrier follows each front.
+//
+// The plan defines IS_SERIAL, and prints run_cell, row_is_serial and finish_item.
+
+enum { FRONTS_BETWEEN_POLLS = 256 };
+
+INLINE void run_row(Item *it, Team *team, i64 row) {
+  if (IS_SERIAL || row_is_serial(it, row)) {
+    for (i64 column = -1; team->rank == 0 && column <= COLUMNS && may_go_on(it, 1); column++)
+      run_cell(it, row, column);
+    return;
+  }
+  FOR_SHARE(team, column, -1, COLUMNS + 1) {
+    if (may_go_on(it, 1))
+      run_cell(it, row, column);
+  }
+}
+
+// With rows and columns counted from the margin, the cells where row * SKEW + column is `front`.
+INLINE void run_skewed(Item *it, Team *team, i64 front) {
+  i64 first = (max_i64(0, front - COLUMNS - 1) + SKEW - 1) / SKEW, last = min_i64(ROWS + 1, front / SKEW);
+  FOR_SHARE(team, row, first, last + 1) {
+    if (may_go_on(it, 1))
+      run_cell(it, row - 1, front - row * SKEW - 1);
+  }
+}
+
+// False if the job has stopped.
+INLINE bool run_item(const Front *args, Team *team, Item *it) {
+  i64 fronts = IS_SKEWED ? (ROWS + 1) * SKEW + COLUMNS + 2 : ROWS + 2;
+  for (i64 front = args->from; front < min_i64(args->to, fronts); front++) {
+    if ((front - args->from) % FRONTS_BETWEEN_POLLS == 0 && team_is_stopped(team, it->status))
+      return false;
+    if (IS_SKEWED)
+      run_skewed(it, team, front);
+    else
+      run_row(it, team, front - 1);
+    team_barrier(team);
+  }
+  if (args->from < fronts && fronts <= args->to)
+    finish_item(it, team, 0);
+  return true;
+}
+
+KERNEL(run_fronts, Front) {
+  FOR_ITEMS(team, item, &args->work) {
+    Item it = item_at(&args->work.frame, item, team->index);
+    if (!run_item(args, team, &it))
+      return;
+  }
+}

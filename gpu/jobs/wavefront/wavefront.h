@@ -1,0 +1,64 @@
+// A wavefront job, and the plans that can fill its tables.
+#ifndef GPUMAT_GPU_JOBS_WAVEFRONT_WAVEFRONT_H
+#define GPUMAT_GPU_JOBS_WAVEFRONT_WAVEFRONT_H
+
+#include "gpu/formula/order.h"
+#include "gpu/jobs/statement/sweeps.h"
+
+#include "gpu/jobs/wavefront/arguments.h"
+
+typedef struct Wavefront Wavefront;
+
+typedef struct {
+  bool (*prepare)(Job *job, Wavefront *wavefront);
+  bool (*run)(Job *job, Wavefront *wavefront); // enqueues what `args` names
+} WavefrontPlan;
+
+// Work comes in rounds: as many items as run side by side. A slice is several rounds, or part of one.
+struct Wavefront {
+  Program *program;
+  Front args;
+  const WavefrontPlan *plan; // NULL for the reference
+  int64_t round_items, round_steps;
+  bool one_round_at_once;
+  int64_t slice; // in steps
+  Module *module;
+  Sweeps once; // the statements before the tables, and those after if the plan leaves them
+  Module *once_module;
+  bool plan_finishes;
+  void *own; // the plan's
+};
+
+extern const WavefrontPlan fronts_plan, tiles_plan;
+
+bool suits_tiles(const Job *job, const Program *program);
+
+// The parts of a job family, for named jobs that write the formula themselves.
+bool wavefront_open(Job *job, Wavefront *wavefront, const FormulaRequest *request);
+Slice wavefront_advance(Job *job, void *wavefront);
+bool wavefront_finish(Job *job, void *wavefront);
+void wavefront_describe_fault(Job *job, void *wavefront, const Status *status);
+void wavefront_free(void *wavefront);
+
+// ---- For plans
+
+static inline const Dimension *table_axis(const Program *program, int axis) {
+  return &program->dimensions[program->table_dimension[axis]];
+}
+
+// Takes the tables out of the frame. A returned one is then copied out by a statement in `finish`.
+bool unstore_tables(Program *program);
+
+// A TableReadVisit, given the program: whether the read is of any but the cell where the loops finish.
+bool is_before_last_cell(const Statement *statement, const Expr *read, void *program);
+
+// Instructions for one cell of all tables, and the size of its code.
+Load load_of_cell(const Program *program);
+
+// Call once the plan has added its arrays.
+bool open_wavefront_frame(Job *job, Wavefront *wavefront, int64_t teams);
+
+// The whole job.
+void reference_wavefront(Job *job, Wavefront *wavefront);
+
+#endif
