@@ -53,7 +53,7 @@ KERNEL columns(const __grid_constant__ ReduceArgs args) {
   int level = threadIdx.x / args.across, side = threadIdx.x % args.across;
   Tally tally = {0, 0};
   Watch watch = {0, false};
-  for (i64 unit = blockIdx.x; unit < args.end_unit; unit += gridDim.x) {
+  for (i64 unit = args.first_unit + blockIdx.x; unit < args.end_unit; unit += gridDim.x) {
     i64 piece = args.pieces == 1 ? 0 : unit / args.tiles;
     i64 output = ((unit - piece * args.tiles) * args.across + side) * PACK;
     bool has_columns = level < args.down && output < args.outer * args.inner;

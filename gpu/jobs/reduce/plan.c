@@ -21,6 +21,7 @@ enum {
   TURNS_PER_PIECE = 2,  // the fewest that repay the merge kernel
   EVEN_WAVES = 4,       // with this many, a part-filled last wave matters little
   PIECES_PER_MERGER = 4,
+  WAVES_WHEN_SLICED = 32,
 };
 
 enum {
@@ -61,8 +62,15 @@ static int choose_depth(const Job *job, const Reduction *reduction, int pack) {
   return forced(job, "depth", is_narrow ? 2 * DEPTH : DEPTH, 1, 16);
 }
 
+// A GPU reads all of its memory in some tens of milliseconds, so only a costly `where` needs several slices.
+static bool is_sliced(const Job *job, const Reduction *reduction) {
+  return job_forced(job, "sliced", reduction->is_costly);
+}
+
 // `sets` of outputs could each keep a block busy for `turns`; `grid` blocks run at once.
-static int choose_pieces(const Job *job, int64_t sets, int64_t turns, int64_t grid) {
+static int choose_pieces(const Job *job, const Reduction *reduction, int64_t sets, int64_t turns,
+                         int64_t grid) {
+  grid *= is_sliced(job, reduction) ? WAVES_WHEN_SLICED : 1;
   int64_t wanted = 2 * sets <= grid ? grid / sets : divide_up(EVEN_WAVES * grid, sets);
   return forced(job, "pieces", least_of(wanted, turns / TURNS_PER_PIECE), 1, MOST_PIECES);
 }
@@ -84,10 +92,12 @@ static void plan_rows(Job *job, const Reduction *reduction, int64_t grid, Plan *
       is_short ? forced_power_of_two(job, "group", packs / variant->depth, 1, WARP) : variant->threads;
   variant->streams = forced(job, "streams", !is_short, 0, 1);
   args->group_shift = floor_log2(group);
-  args->pieces = choose_pieces(job, reduction->outer, is_short ? 0 : packs / group / variant->depth, grid);
-  args->finished = reduction->outer == 1 ? job->counter : NULL;
+  args->pieces =
+      choose_pieces(job, reduction, reduction->outer, is_short ? 0 : packs / group / variant->depth, grid);
+  args->finished = reduction->outer == 1 && !is_sliced(job, reduction) ? job->counter : NULL;
   plan->units = reduction->outer * args->pieces;
   plan->fold.blocks = least_of(divide_up(plan->units, variant->threads / group), grid);
+  plan->slice_step = grid * (variant->threads / group);
   job_describe_plan(job, "%s: %d threads for each of %lld pieces, loading %d cells at a time",
                     is_short                ? "short rows"
                     : reduction->outer == 1 ? "whole array"
@@ -111,10 +121,12 @@ static void plan_columns(Job *job, const Reduction *reduction, int64_t grid, Pla
                         variant->threads);
   args->down = variant->threads / args->across;
   args->tiles = divide_up(reduction->outer * packs, args->across);
-  args->pieces = choose_pieces(job, args->tiles, reduction->length / args->down / variant->depth, grid);
+  args->pieces =
+      choose_pieces(job, reduction, args->tiles, reduction->length / args->down / variant->depth, grid);
   variant->streams = forced(job, "streams", 1, 0, 1);
   plan->units = args->tiles * args->pieces;
   plan->fold.blocks = least_of(plan->units, grid);
+  plan->slice_step = grid;
   job_describe_plan(job, "%s columns: blocks of %d x %d threads with %d columns each, in %lld pieces",
                     is_wide ? "wide" : "narrow", args->down, args->across, variant->pack, args->pieces);
 }
@@ -146,6 +158,8 @@ static bool plan_gpu(Job *job, const Reduction *reduction, Plan *plan, ReduceArg
   variant->blocks_per_sm = forced(job, "resident", blocks_per_sm(reduction), 1, 16);
   int64_t grid = forced(job, "blocks", (int64_t)variant->blocks_per_sm * job->device->processors, 1, 1 << 20);
   (reduction->inner == 1 && !for_columns ? plan_rows : plan_columns)(job, reduction, grid, plan, args);
+  if (!is_sliced(job, reduction))
+    plan->slice_step = plan->units;
   if (args->pieces > 1 && !args->finished)
     plan_merge(reduction, grid, plan, args);
   return true;
@@ -164,6 +178,7 @@ static void plan_cpu(Job *job, const Reduction *reduction, Plan *plan, ReduceArg
   plan->units = reduction->outer * args->tiles * args->pieces;
   int64_t worthwhile = least_of(plan->units, gm_dense_count(&reduction->x) / CPU_CELLS_PER_THREAD);
   plan->fold.blocks = forced(job, "blocks", worthwhile, 1, job->device->processors);
+  plan->slice_step = plan->fold.blocks;
   if (args->pieces > 1)
     plan->merge.blocks = clamp(reduction->outputs / STRIP_CELLS, 1, plan->fold.blocks);
   job_describe_plan(job, "strips of %d x %d cells in %lld pieces, on %lld threads", args->down, args->across,

@@ -17,6 +17,7 @@ typedef struct {
   Kernel *fold, *merge;
   void *results[QUANTITIES];
   int64_t tally_count;
+  Tally *host_tallies, total;
 } State;
 
 static GmDtype dtype_of(const Reduction *reduction, Quantity quantity) {
@@ -62,6 +63,7 @@ static void allocate_scratch(Job *job, State *state) {
     state->tally_count = job->device->processors;
     args->tallies = job_alloc_host(job, state->tally_count * (int64_t)sizeof(Tally));
   }
+  state->host_tallies = job_alloc_host(job, state->tally_count * (int64_t)sizeof(Tally));
 }
 
 static void load_inputs(Job *job, State *state) {
@@ -111,15 +113,25 @@ static bool plan(Job *job, void *opaque) {
   return job_ok(job);
 }
 
-// A GPU reads all of its memory in some tens of milliseconds, so it needs just one slice.
 static int64_t slice_units(const Job *job, const State *state) {
   const Plan *plan = &state->plan;
   int64_t previous = state->args.end_unit - state->args.first_unit;
-  if (job->executor == EXECUTOR_CUDA)
-    return plan->units;
   int64_t cells_per_unit = 1 + gm_dense_count(&state->reduction.x) / plan->units;
-  int64_t units = previous ? job_next_slice(job, previous) : FIRST_SLICE_CELLS / cells_per_unit;
-  return units > plan->fold.blocks ? units : plan->fold.blocks;
+  int64_t first =
+      state->reduction.is_costly || job_forced(job, "sliced", 0) ? 0 : FIRST_SLICE_CELLS / cells_per_unit;
+  int64_t steps = (previous ? job_next_slice(job, previous) : first) / plan->slice_step;
+  return (steps > 1 ? steps : 1) * plan->slice_step;
+}
+
+static bool add_tallies(Job *job, State *state) {
+  if (!job_download(job, state->host_tallies, state->args.tallies,
+                    state->tally_count * (int64_t)sizeof(Tally)))
+    return false;
+  for (int64_t i = 0; i < state->tally_count; i++) {
+    state->total.used += state->host_tallies[i].used;
+    state->total.overflows += state->host_tallies[i].overflows;
+  }
+  return true;
 }
 
 static Slice advance(Job *job, void *opaque) {
@@ -131,6 +143,9 @@ static Slice advance(Job *job, void *opaque) {
   }
   int64_t units = slice_units(job, state), total = state->plan.units;
   job_progress(job, args->end_unit, total, NAN);
+  // A CPU thread adds to its tally, but a block overwrites its own.
+  if (job->executor == EXECUTOR_CUDA && args->pieces == 1 && args->end_unit > 0)
+    add_tallies(job, state);
   args->first_unit = args->end_unit;
   args->end_unit = units < total - args->first_unit ? args->first_unit + units : total;
   job_launch(job, state->fold, state->plan.fold, args, sizeof *args);
@@ -140,18 +155,6 @@ static Slice advance(Job *job, void *opaque) {
   if (state->merge)
     job_launch(job, state->merge, state->plan.merge, args, sizeof *args);
   return SLICE_LAST;
-}
-
-static bool add_tallies(Job *job, const State *state, Tally *total) {
-  int64_t bytes = state->tally_count * (int64_t)sizeof(Tally);
-  Tally *tallies = job_alloc_host(job, bytes);
-  if (!job_download(job, tallies, state->args.tallies, bytes))
-    return false;
-  for (int64_t i = 0; i < state->tally_count; i++) {
-    total->used += tallies[i].used;
-    total->overflows += tallies[i].overflows;
-  }
-  return true;
 }
 
 static bool check_total(Job *job, const Reduction *reduction, Tally total) {
@@ -187,8 +190,7 @@ static bool finish(Job *job, void *opaque) {
   State *state = opaque;
   const Reduction *reduction = &state->reduction;
   const ReduceMethod *method = reduction->method;
-  Tally total = {0};
-  if (!add_tallies(job, state, &total) || !check_total(job, reduction, total))
+  if (!add_tallies(job, state) || !check_total(job, reduction, state->total))
     return false;
   Quantity main = method->results[0].quantity;
   for (size_t i = 0; method->results[i].key; i++) {
@@ -201,7 +203,7 @@ static bool finish(Job *job, void *opaque) {
     job_result(job, method->results[i].key);
     job_write_device_array(job, &array);
   }
-  gm_write_integer(job_result(job, "skipped"), gm_dense_count(&reduction->x) - total.used);
+  gm_write_integer(job_result(job, "skipped"), gm_dense_count(&reduction->x) - state->total.used);
   return job_ok(job);
 }
 

@@ -24,6 +24,7 @@ typedef struct {
   GmDense x, mask;
   bool masked, propagates, has_axis;
   Condition *where; // or NULL
+  bool is_costly;   // `where` takes far longer than reading a cell does
   SkipValue *skips; // ascending; only those that an element can equal
   int64_t skip_count;
   int64_t outer, length, inner, outputs;
@@ -41,8 +42,8 @@ typedef struct {
 
 typedef struct {
   Variant variant;
-  int64_t units;
-  Launch fold, merge; // the second has no blocks if it is not needed
+  int64_t units, slice_step; // a slice is a multiple of slice_step units, which keeps every thread busy
+  Launch fold, merge;        // the second has no blocks if it is not needed
   int merge_group_shift;
 } Plan;
 

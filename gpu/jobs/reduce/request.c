@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_CHEAP_INSTRUCTIONS = 40 };
+
 static const ReduceMethod METHODS[] = {
     {"argmin", true, {{"index", LEAST_AT}, {"value", LEAST}, {"count", COUNT}}},
     {"argmax", true, {{"index", GREATEST_AT}, {"value", GREATEST}, {"count", COUNT}}},
@@ -164,6 +166,7 @@ static bool read_where(Job *job, Reduction *reduction) {
   const GmValue *text = gm_get(job->params, "where");
   if (text)
     reduction->where = condition_parse(gm_text(text), reduction->x.dtype, &job->error);
+  reduction->is_costly = reduction->where && condition_cost(reduction->where) > MOST_CHEAP_INSTRUCTIONS;
   return !text || reduction->where;
 }
 

@@ -71,7 +71,8 @@ KERNEL rows(const __grid_constant__ ReduceArgs args) {
   int lane = threadIdx.x & ((1 << args.group_shift) - 1), groups = THREADS >> args.group_shift;
   Tally tally = {0, 0};
   Watch watch = {0, false};
-  for (i64 first = (i64)blockIdx.x * groups; first < args.end_unit; first += (i64)gridDim.x * groups) {
+  for (i64 first = args.first_unit + (i64)blockIdx.x * groups; first < args.end_unit;
+       first += (i64)gridDim.x * groups) {
     i64 unit = first + (threadIdx.x >> args.group_shift);
     i64 row = args.pieces == 1 ? unit : unit / args.pieces, piece = unit - row * args.pieces;
     Summary summary = unit < args.end_unit ? fold_piece(args, row, (Index)piece, lane, watch) : no_cells();

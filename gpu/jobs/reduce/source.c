@@ -1,8 +1,6 @@
 // Prints the types and switches that the reduction's skeletons are written in terms of.
 #include "gpu/jobs/reduce/reduce.h"
 
-enum { MOST_COST_TO_UNROLL = 40 };
-
 static const char *const STORED[GM_DTYPE_COUNT] = {
     [GM_BOOL] = "u8",    [GM_INT8] = "i8",     [GM_INT16] = "i16",   [GM_INT32] = "i32",
     [GM_INT64] = "i64",  [GM_UINT8] = "u8",    [GM_UINT16] = "u16",  [GM_UINT32] = "u32",
@@ -53,8 +51,7 @@ static void print_filters(Text *source, const Reduction *reduction) {
     condition_print(reduction->where, source);
   else
     text_append(source, "#define where_holds(x) true\n");
-  text_add(source, "#define COSTLY_WHERE %d\n",
-           reduction->where && condition_cost(reduction->where) > MOST_COST_TO_UNROLL);
+  text_add(source, "#define COSTLY_WHERE %d\n", reduction->is_costly);
 }
 
 Module *reduce_compile(Job *job, const Reduction *reduction, const Variant *variant) {

@@ -197,6 +197,9 @@ static void every_plan(void **state) {
   } plans[] = {
       {WHOLE, "whole,pieces=300", "passes=1"},
       {WHOLE, "whole,long_indices=1", "long_indices=1"},
+      {WHOLE, "whole,pieces=11,blocks=2,sliced=1", "passes=9,sliced=1"},
+      {1, "short,group=32,blocks=1,sliced=1", "blocks=2,sliced=1"},
+      {0, "narrow,across=16,pieces=1,blocks=2,sliced=1", "sliced=1"},
       {1, "long,pieces=2", "down=3,passes=5"},
       {1, "short,group=1", "down=1"},
       {1, "short,group=4", "down=512"},
