@@ -1,27 +1,12 @@
 // The reductions. Each distinct type, method, filter and plan costs a compile, so cases share them where they
 // can.
+#include "expect.h"
 #include "protocol/memfd.h"
 #include "reduce_expected.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
-#define assert_cells(executor, result, key, ...)                                                             \
-  check_cells(executor, result, key, (double[]){__VA_ARGS__},                                                \
-              sizeof((double[]){__VA_ARGS__}) / sizeof(double))
-
-static void check_cells(const TestExecutor *executor, const GmValue *result, const char *key,
-                        const double *expected, size_t count) {
-  GmDense got = test_array(executor->client, result, key);
-  assert_int_equal(gm_dense_count(&got), count);
-  for (size_t i = 0; i < count; i++) {
-    double value = gm_load_real(got.dtype, got.data, (int64_t)i);
-    if (isnan(expected[i]) ? !isnan(value) : value != expected[i])
-      fail_msg("%s[%zu] is %.17g, not %.17g", key, i, value, expected[i]);
-  }
-}
 
 static void a_skipped_cell_never_wins(void **state) {
   const TestExecutor *on = *state;
