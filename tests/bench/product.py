@@ -1,0 +1,117 @@
+"""A daemon of the benchmark's own, reached through its socket as any client would."""
+
+import fcntl
+import os
+import socket
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import msgpack
+import numpy as np
+
+SEALS = fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_WRITE
+
+
+class Refused(Exception):
+    pass
+
+
+def packed(array):
+    return {"dtype": array.dtype.name, "shape": list(array.shape), "data": array.tobytes()}
+
+
+def unpacked(entry):
+    if "data" in entry and "dtype" in entry:
+        return np.frombuffer(entry["data"], entry["dtype"]).reshape(entry["shape"])
+    return entry
+
+
+class Product:
+    def __init__(self, programs, device):
+        self.programs, self.device = Path(programs).resolve(), device
+        self.folder = tempfile.TemporaryDirectory()
+        self.path = self.folder.name + "/socket"
+        self.environment = dict(os.environ, GPUMAT_CACHE=self.folder.name + "/cache")
+        command = [self.programs / "gpumatd", "--socket", self.path, "--device", device]
+        self.daemon = subprocess.Popen(command, env=self.environment, stderr=subprocess.DEVNULL)
+        self.socket = socket.socket(socket.AF_UNIX)
+        while self.socket.connect_ex(self.path):
+            if self.daemon.poll() is not None:
+                raise Refused("the daemon did not start")
+            time.sleep(0.01)
+        self.unpacker = msgpack.Unpacker(object_hook=unpacked, max_buffer_size=2**31 - 1)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.socket.close()
+        self.daemon.terminate()
+        self.daemon.wait()
+        self.folder.cleanup()
+
+    def send(self, method, parameters, descriptors=()):
+        frame = msgpack.packb([0, 1, method, [parameters]], default=packed)
+        sent = socket.send_fds(self.socket, [frame], descriptors) if descriptors else 0
+        self.socket.sendall(frame[sent:])
+
+    def receive(self):
+        while True:
+            for _, _, error, result in self.unpacker:
+                if error:
+                    raise Refused(error["message"])
+                return result
+            data = self.socket.recv(1 << 18)
+            if not data:
+                raise Refused("the daemon closed the connection")
+            self.unpacker.feed(data)
+
+    def call(self, method, /, **parameters):
+        self.send(method, parameters)
+        return self.receive()
+
+    def job(self, method, /, **parameters):
+        return self.call(method, device=self.device, **parameters)
+
+    def keep(self, array, **shapes):
+        """Keeps the array's bytes under each name, in that name's shape."""
+        with open(os.memfd_create("array", os.MFD_ALLOW_SEALING), "wb") as memory:
+            memory.write(array.data)
+            memory.flush()
+            fcntl.fcntl(memory, fcntl.F_ADD_SEALS, SEALS)
+            for name, shape in shapes.items():
+                x = {"dtype": array.dtype.name, "shape": list(shape), "fd": 0, "offset": 0}
+                self.send("put", {"name": name, "x": x, "fds": 1}, [memory.fileno()])
+                self.receive()
+
+    def drop(self, *names):
+        for name in names:
+            self.call("drop", name=name)
+
+    def time(self, repeats, method, /, **parameters):
+        """Median seconds by the client's clock, and in kernels. Run the job once before, to compile it."""
+        clock, kernel = [], []
+        for _ in range(repeats):
+            start = time.perf_counter()
+            result = self.job(method, **parameters)
+            clock.append(time.perf_counter() - start)
+            kernel.append(result["run"]["kernel_us"] / 1e6)
+        return statistics.median(clock), statistics.median(kernel)
+
+
+def kept(name):
+    return {"name": name}
+
+
+def median_seconds(work, repeats):
+    """After one run that is not timed."""
+    work()
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds)
