@@ -133,7 +133,7 @@ static void add_edges(Trial *trial, Grammar *g) {
 
 // Every array is read and assigned, whatever the statements after these turn out to be.
 static void add_opening(Trial *trial, const char *cell) {
-  ADD(trial, "init w[%s] = c[%s] + v[%s] - u[%s]\ninit s = 1\ninit z = 2\n", cell, cell, cell, cell);
+  ADD(trial, "init w[%s] = c[%s] + v[%s] - u[%s]\ninit s = 1\ninit z = gain\n", cell, cell, cell, cell);
   ADD(trial, "u[%s] = ", cell);
   add_value(trial);
   ADD(trial, "\n");
@@ -151,6 +151,7 @@ static void add_stop_rule(Trial *trial, const char *cell) {
     ADD(trial, "f[%s] = min(abs(u[%s]), 90) %s (t * t + 1)\n", cell, cell, is_float ? "/" : "//");
     say(&trial->params, ", watch: ['f'], tol: %s", DRAW_WORD(trial, "0.3", "1.5", "4"));
   } else if (kind == 1) {
+    ADD(trial, "f[%s] = max(f[%s], u[%s])\n", cell, cell, cell);
     say(&trial->params, ", tol: %s, relative: %s", DRAW_WORD(trial, "0", "0.5", "3"),
         DRAW_WORD(trial, "true", "false"));
   } else if (kind == 2) {

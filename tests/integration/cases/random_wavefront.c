@@ -182,7 +182,8 @@ void try_random_wavefront(Trial *trial, Tally *tally) {
   offer_input(trial, 'S', draw_input_type(trial), "22", NO_BATCH);
   for (int table = 0; table < g.tables; table++)
     if (trial->risk != RISK_BOUNDS || !one_in(trial, 4))
-      ADD(trial, "edge %c = %s\n", TABLES[table], DRAW_WORD(trial, "0", "1", "50", "-3", "gain"));
+      ADD(trial, "edge %c = %s\n", TABLES[table],
+          DRAW_WORD(trial, "0", "1", "50", "-3", g.tables == 1 ? "gain" : "2"));
   add_cells(trial, &g);
   for (int count = DRAW_NUMBER(trial, 0, 0, 1, 2, 4); count > 0; count--)
     add_fixed_statement(trial, &g);

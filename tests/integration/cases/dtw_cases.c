@@ -1,0 +1,114 @@
+// Dynamic time warping, against a full table filled by plain loops.
+#include "expect.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { LONGEST = 40 };
+
+static double squared_warp(const double *x, int rows, const double *y, int columns, int channels) {
+  double table[LONGEST + 1][LONGEST + 1];
+  for (int i = 0; i <= rows; i++)
+    for (int j = 0; j <= columns; j++) {
+      table[i][j] = !i && !j   ? 0
+                    : !i || !j ? INFINITY
+                               : fmin(table[i - 1][j - 1], fmin(table[i - 1][j], table[i][j - 1]));
+      for (int c = 0; i && j && c < channels; c++)
+        table[i][j] += pow(x[(i - 1) * channels + c] - y[(j - 1) * channels + c], 2);
+    }
+  return sqrt(table[rows][columns]);
+}
+
+static void known_distances(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_SECOND_DOUBLE(on);
+  assert_cells(on, case_call(on, "dtw", "{x: [0, 1, 2, 3, 4, 5], y: [0, 5]}"), "value", sqrt(10));
+  assert_cells(on, case_call(on, "dtw", "{x: [0, 1, 2, 3, 4, 5], y: [0, 5], cost: 'absolute'}"), "value", 6);
+  assert_cells(on, case_call(on, "dtw", "{x: [0, 1, 1, 2, 2, 2], y: [0, 2]}"), "value", sqrt(2));
+}
+
+static void small_integers_do_not_wrap(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_SECOND_DOUBLE(on);
+  assert_cells(on,
+               case_call(on, "dtw", "{x: %A, y: %A}", TEST_ARRAY(GM_UINT8, ((uint8_t[]){0, 0, 0, 0}), 4),
+                         TEST_ARRAY(GM_UINT8, ((uint8_t[]){255}), 1)),
+               "value", 510);
+}
+
+static void rows_are_paired_or_zipped(void **state) {
+  const TestExecutor *on = *state;
+  double *x = whole_numbers(3 * 37, 20, 1), *y = whole_numbers(3 * 33, 20, 2), all[9], own[9];
+  for (int pair = 0; pair < 9; pair++) {
+    all[pair] = squared_warp(x + pair / 3 * 37, 37, y + pair % 3 * 33, 33, 1);
+    own[pair] = squared_warp(x + pair / 3 * 37, 37, x + pair % 3 * 37, 37, 1);
+  }
+  const GmDense *xs = TEST_ARRAY(GM_FLOAT64, x, 3, 37), *ys = TEST_ARRAY(GM_FLOAT64, y, 3, 33);
+  if (strcmp(on->name, "double") != 0) {
+    const GmValue *result = case_call(on, "dtw", "{x: %A, y: %A}", xs, ys);
+    assert_shape(on, result, "value", GM_FLOAT64, 3, 3);
+    check_cells(on, result, "value", 0, all, 9);
+    check_cells(on, case_call(on, "dtw", "{x: %A}", xs), "value", 0, own, 9);
+  }
+  if (strcmp(on->name, "double-reverse") != 0) {
+    assert_cells(on, case_call(on, "dtw", "{x: %A, y: %A, pairs: 'zip'}", xs, ys), "value", all[0], all[4],
+                 all[8]);
+    assert_cells(on, case_call(on, "dtw", "{x: %A, y: %A}", TEST_ARRAY(GM_FLOAT64, x, 37), ys), "value",
+                 all[0], all[1], all[2]);
+  }
+  free(x), free(y);
+}
+
+static void ragged_series(void **state) {
+  const TestExecutor *on = *state;
+  const int64_t offsets[] = {0, 1, 34, 41, 81};
+  double *x = whole_numbers(81, 20, 3), expected[16];
+  for (int a = 0; a < 4; a++)
+    for (int b = 0; b < 4; b++)
+      expected[4 * a + b] = squared_warp(x + offsets[a], (int)(offsets[a + 1] - offsets[a]), x + offsets[b],
+                                         (int)(offsets[b + 1] - offsets[b]), 1);
+  const GmValue *result = case_call(on, "dtw", "{x: {values: %A, offsets: %A}}",
+                                    TEST_ARRAY(GM_FLOAT64, x, 81), TEST_ARRAY(GM_INT64, offsets, 5));
+  check_cells(on, result, "value", 0, expected, 16);
+  free(x);
+}
+
+static void channels_add_up(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_SECOND_DOUBLE(on);
+  double *x = whole_numbers(2 * 9 * 3, 20, 4), *y = whole_numbers(12 * 3, 20, 5);
+  const GmValue *result = case_call(on, "dtw", "{x: %A, y: %A}", TEST_ARRAY(GM_FLOAT64, x, 2, 9, 3),
+                                    TEST_ARRAY(GM_FLOAT64, y, 1, 12, 3));
+  assert_shape(on, result, "value", GM_FLOAT64, 2, 1);
+  assert_cells(on, result, "value", squared_warp(x, 9, y, 12, 3), squared_warp(x + 27, 9, y, 12, 3));
+  free(x), free(y);
+}
+
+static void an_empty_series_is_infinitely_far(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_SECOND_DOUBLE(on);
+  assert_cells(on, case_call(on, "dtw", "{x: {values: [1.0, 2], offsets: [0, 0, 2]}}"), "value", 0, INFINITY,
+               INFINITY, 0);
+}
+
+static void bad_requests_name_the_cause(void **state) {
+  const TestExecutor *on = *state;
+  assert_contains(case_refused(on, GM_BAD_REQUEST, "dtw", "{x: [[[1, 2]]], y: [[[1, 2, 3]]]}")->message,
+                  "channels");
+  assert_contains(case_refused(on, GM_BAD_REQUEST, "dtw", "{x: [[[[1]]]]}")->message, "4 axes");
+  assert_contains(case_refused(on, GM_BAD_REQUEST, "dtw", "{x: [[1], [2]], y: [[1]], pairs: 'zip'}")->message,
+                  "paired");
+}
+
+int main(int argc, char **argv) {
+  const struct CMUnitTest cases[] = {
+      cmocka_unit_test(known_distances),
+      cmocka_unit_test(small_integers_do_not_wrap),
+      cmocka_unit_test(rows_are_paired_or_zipped),
+      cmocka_unit_test(ragged_series),
+      cmocka_unit_test(channels_add_up),
+      cmocka_unit_test(an_empty_series_is_infinitely_far),
+      cmocka_unit_test(bad_requests_name_the_cause),
+  };
+  return run_cases(cases, COUNT_OF(cases), argc, argv);
+}

@@ -1,0 +1,202 @@
+// Wavefronts under every plan, at sizes on both sides of each tile's boundary, against plain loops.
+#include "expect.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *const TEAMS[] = {"grid,threads=32,blocks=2,slice=5", "block,threads=32,slice=7",
+                                    "thread,threads=32,slice=3", "block,threads=64"};
+
+// Warping in which a step down costs 1 more, so that a table turned the wrong way shows.
+static const char WARP[] = "edge D = inf; D[-1,-1] = 0\n"
+                           "D[i,j] = abs(x[i] - y[j]) + min(D[i-1,j] + 1, D[i,j-1], D[i-1,j-1])";
+
+static double warp(const double *x, int rows, const double *y, int columns) {
+  double *row = whole_numbers(columns, 1, 0);
+  for (int j = 0; j < columns; j++)
+    row[j] = INFINITY;
+  for (int i = 0; i < rows; i++) {
+    double left = INFINITY, diagonal = i ? INFINITY : 0;
+    for (int j = 0; j < columns; j++) {
+      left = fabs(x[i] - y[j]) + fmin(fmin(row[j] + 1, left), diagonal);
+      diagonal = row[j];
+      row[j] = left;
+    }
+  }
+  double corner = row[columns - 1];
+  free(row);
+  return corner;
+}
+
+static void check_warp(const TestExecutor *on, const char *force, int items, int rows, int columns) {
+  double *x = whole_numbers(items * rows, 9, 1), *y = whole_numbers(2 * columns, 9, 2);
+  double *expected = whole_numbers(2 * items, 1, 0);
+  for (int pair = 0; pair < 2 * items; pair++)
+    expected[pair] = warp(x + pair / 2 * rows, rows, y + pair % 2 * columns, columns);
+  const GmValue *result =
+      case_call(on, "wavefront",
+                "{formula: %s, inputs: {x: %A, y: %A}, batch: ['x', 'y'], dtype: 'float32', force: %s}", WARP,
+                TEST_ARRAY(GM_FLOAT64, x, items, rows), TEST_ARRAY(GM_FLOAT64, y, 2, columns), force);
+  if (strstr(force, "lanes") || strstr(force, "strips"))
+    assert_contains(test_string(result, "run.plan"), "register tiles");
+  check_cells(on, result, "value", 0, expected, 2 * (size_t)items);
+  free(x), free(y), free(expected);
+}
+
+static void warping_on_every_team(void **state) {
+  const TestExecutor *on = *state;
+  const int shapes[][3] = {{1, 1, 1}, {2, 1, 40}, {2, 40, 1}, {1, 31, 33}, {1, 65, 64}, {19, 7, 9}};
+  for (size_t plan = 0; plan < COUNT_OF(TEAMS); plan++)
+    for (size_t i = 0; i < COUNT_OF(shapes) && tries_plan(on, TEAMS, plan); i++)
+      check_warp(on, TEAMS[plan], shapes[i][0], shapes[i][1], shapes[i][2]);
+}
+
+static bool tries_tile(const TestExecutor *on, size_t position, size_t on_doubles) {
+  return on->is_gpu || (on->is_cuda && position < on_doubles && position % 2 == !strcmp(on->name, "double"));
+}
+
+static void warping_across_lanes(void **state) {
+  const TestExecutor *on = *state;
+  const struct {
+    int lanes, columns, turned, prove;
+  } tiles[] = {{4, 3, 0, 1}, {32, 2, 1, 0}, {1, 5, 0, 0}, {8, 1, 0, 0},
+               {2, 7, 1, 1}, {16, 4, 0, 1}, {32, 8, 0, 1}};
+  if (!on->is_cuda)
+    skip();
+  for (size_t i = 0; i < COUNT_OF(tiles); i++) {
+    char force[100];
+    snprintf(force, sizeof force, "lanes,lanes=%d,columns=%d,turned=%d,prove=%d,slice=1", tiles[i].lanes,
+             tiles[i].columns, tiles[i].turned, tiles[i].prove);
+    int full = tiles[i].lanes * tiles[i].columns, least = full - tiles[i].lanes + 1;
+    const int widths[] = {least, (least + full) / 2, full}, lengths[] = {1, 2, tiles[i].lanes + 1, 70};
+    for (size_t at = 0; at < 12 && tries_tile(on, i, 4); at++) {
+      int across = widths[at % 3], along = lengths[at / 3];
+      check_warp(on, force, at % 2 ? 1 : 19, tiles[i].turned ? across : along,
+                 tiles[i].turned ? along : across);
+    }
+  }
+}
+
+static void warping_in_strips(void **state) {
+  const TestExecutor *on = *state;
+  const struct {
+    int rows, columns, turned, prove;
+  } tiles[] = {{1, 1, 0, 0}, {4, 2, 0, 1}, {2, 1, 1, 1}, {2, 4, 1, 0},
+               {8, 4, 0, 1}, {4, 8, 0, 0}, {1, 16, 1, 1}};
+  if (!on->is_cuda)
+    skip();
+  for (size_t i = 0; i < COUNT_OF(tiles); i++) {
+    int strip = 32 * tiles[i].columns, rows = tiles[i].rows;
+    const int widths[] = {1, strip - 1, strip, strip + 1, 3 * strip + 2};
+    const int lengths[] = {1, rows + 1, 32 * rows, 70 * rows - 1}, slices[] = {0, 5, 37};
+    for (size_t at = 0; at < 20 && tries_tile(on, i, 4); at++) {
+      char force[100];
+      snprintf(force, sizeof force, "strips,rows=%d,columns=%d,turned=%d,prove=%d,slice=%d", rows,
+               tiles[i].columns, tiles[i].turned, tiles[i].prove, slices[at % 3]);
+      int across = widths[at % 5], along = lengths[at / 5];
+      check_warp(on, force, 1, tiles[i].turned ? across : along, tiles[i].turned ? along : across);
+    }
+  }
+}
+
+static void large_tables(void **state) {
+  const TestExecutor *on = *state;
+  if (!on->is_fast)
+    skip();
+  check_warp(on, "", 1, 1501, 1777);
+  const int shapes[][3] = {
+      {1, 9001, 10007}, {1, 100003, 70}, {1, 70, 100003}, {20011, 24, 25}, {301, 427, 427}};
+  for (size_t i = 0; on->is_gpu && i < COUNT_OF(shapes); i++)
+    check_warp(on, "", shapes[i][0], shapes[i][1], shapes[i][2]);
+}
+
+// A NaN spoils every later cell, even where a plan would like to compare bits as integers.
+static void nan_survives_a_proof(void **state) {
+  const TestExecutor *on = *state;
+  const GmValue *result = case_call(
+      on, "wavefront",
+      "{formula: %s, inputs: {x: %A, y: %A}, batch: ['x', 'y'], dtype: 'float32', force: 'prove=1'}", WARP,
+      TEST_ARRAY(GM_FLOAT64, ((double[]){1, 2, 3, 1, NAN, 3, 1, INFINITY, 3}), 3, 3),
+      TEST_ARRAY(GM_FLOAT64, ((double[]){1, 2, 3, 1, INFINITY, 3}), 2, 3));
+  assert_cells(on, result, "value", 0, INFINITY, NAN, NAN, INFINITY, NAN);
+}
+
+// ---- Three tables of integers, stored whole
+
+static const char GOTOH[] = "edge H = 0; edge E, F = -1000\n"
+                            "E[i,j] = max(E[i,j-1] - 1, H[i,j-1] - 3)\n"
+                            "F[i,j] = max(F[i-1,j] - 1, H[i-1,j] - 2)\n"
+                            "H[i,j] = max(0, H[i-1,j-1] + (a[i] == b[j] ? 3 : -2), E[i,j], F[i,j])\n"
+                            "return H";
+
+static void check_alignment(const TestExecutor *on, const char *force, int rows, int columns) {
+  uint8_t a[300], b[300];
+  uint64_t seed = 3;
+  for (int i = 0; i < 300; i++)
+    a[i] = next_random(&seed) % 4, b[i] = next_random(&seed) % 4;
+  double *H = whole_numbers(rows * columns, 1, 0), F[300];
+  for (int i = 0; i < rows; i++) {
+    double E = -1000, *row = H + i * columns;
+    for (int j = 0; j < columns; j++) {
+      E = fmax(E - 1, (j ? row[j - 1] : 0) - 3);
+      F[j] = i ? fmax(F[j] - 1, row[j - columns] - 2) : -2;
+      row[j] = fmax(fmax(0, (i && j ? row[j - columns - 1] : 0) + (a[i] == b[j] ? 3 : -2)), fmax(E, F[j]));
+    }
+  }
+  const GmValue *result =
+      case_call(on, "wavefront", "{formula: %s, inputs: {a: %A, b: %A}, force: %s}", GOTOH,
+                TEST_ARRAY(GM_UINT8, a, rows), TEST_ARRAY(GM_UINT8, b, columns), force);
+  assert_shape(on, result, "value", GM_INT64, rows, columns);
+  check_cells(on, result, "value", 0, H, (size_t)(rows * columns));
+  free(H);
+}
+
+static void affine_gaps_under_every_plan(void **state) {
+  const TestExecutor *on = *state;
+  const char *const forces[] = {"grid,threads=32,blocks=2,slice=9", "strips,rows=2,columns=1,slice=11",
+                                "lanes,lanes=32,columns=3", "strips,rows=1,columns=2,turned=1"};
+  const int shapes[][2] = {{1, 65}, {33, 96}, {130, 67}};
+  for (size_t plan = 0; plan < COUNT_OF(forces); plan++)
+    for (size_t i = 0; i < COUNT_OF(shapes) && tries_plan(on, forces, plan); i++)
+      check_alignment(on, forces[plan], shapes[i][0], shapes[i][1]);
+}
+
+// The strips to the right wait for one that has left.
+static void a_fault_in_mid_table_ends_every_wait(void **state) {
+  const TestExecutor *on = *state;
+  const char *const forces[] = {"grid,threads=32,blocks=2", "strips,rows=1,columns=1"};
+  const char *formula = "edge D = 0; D[i,j] = max(D[i-1,j], D[i,j-1]) + 1 // (i != 70 || j != 40)";
+  for (size_t plan = 0; plan < COUNT_OF(forces); plan++)
+    if (tries_plan(on, forces, plan))
+      assert_contains(case_refused(on, GM_DIVISION_BY_ZERO, "wavefront",
+                                   "{formula: %s, shape: [150, 200], force: %s}", formula, forces[plan])
+                          ->message,
+                      "i = 70, j = 40");
+}
+
+static void a_huge_table_can_be_stopped(void **state) {
+  const TestExecutor *on = *state;
+  const char *formula = "edge D = 0; D[i,j] = max(D[i-1,j], D[i,j-1]) + 1";
+  const char *params = "{formula: %s, shape: [%d, %d], timeout: %g, force: %s}";
+  const char *force = on->is_cuda ? "strips,rows=2,columns=2" : "grid";
+  int side = on->is_gpu ? 4000000 : is_reference(on) ? 6000 : 300000;
+  assert_cells(on, case_call(on, "wavefront", params, formula, 100, 90, 600.0, force), "value", 189);
+  case_refused(on, GM_TIMEOUT, "wavefront", params, formula, side, side, 0.1, force);
+  assert_cells(on, case_call(on, "wavefront", params, formula, 90, 70, 600.0, force), "value", 159);
+  assert_int_equal(test_integer(test_call(on->client, "status", "{}"), "workers.0.restarts"), 0);
+}
+
+int main(int argc, char **argv) {
+  const struct CMUnitTest cases[] = {
+      cmocka_unit_test(warping_on_every_team),
+      cmocka_unit_test(warping_across_lanes),
+      cmocka_unit_test(warping_in_strips),
+      cmocka_unit_test(large_tables),
+      cmocka_unit_test(nan_survives_a_proof),
+      cmocka_unit_test(affine_gaps_under_every_plan),
+      cmocka_unit_test(a_fault_in_mid_table_ends_every_wait),
+      cmocka_unit_test(a_huge_table_can_be_stopped),
+  };
+  return run_cases(cases, COUNT_OF(cases), argc, argv);
+}
