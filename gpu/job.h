@@ -49,6 +49,9 @@ const JobFamily *job_family_named(const char *name); // NULL if there is none
 
 static inline bool job_ok(const Job *job) { return job->error.code == GM_OK; }
 
+// Neither failed nor cancelled: for long loops on the host.
+bool job_may_go_on(Job *job);
+
 // ---- Inputs
 
 // Read-only and aligned to 256 bytes, in device memory. Kept arrays come from the device's cache.

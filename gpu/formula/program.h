@@ -129,6 +129,7 @@ typedef struct Statement {
   int group;                 // statements that assign from the same old values share one
   bool keeps_rim;            // a cell whose shifted read falls outside keeps its value
   bool is_measured;          // new minus old counts towards the step's change
+  bool is_residual;          // if measured, old is taken as 0
   struct Statement *next;
 } Statement;
 

@@ -95,7 +95,6 @@ void job_release_holdings(Job *job);
 bool job_charge_device(Job *job, int64_t bytes);
 bool job_charge_host(Job *job, int64_t bytes);
 Block job_take_block(Job *job, int64_t bytes); // neither charged nor held
-bool job_may_go_on(Job *job);                  // neither failed nor cancelled
 
 // ---- inputs.c
 

@@ -11,6 +11,7 @@ typedef struct {
   bool has_tolerance;
   int norm;
   bool relative;
+  bool watches_residual;    // the norm is that of the watched array itself, not of its change
   bool watched[MAX_ARRAYS]; // under `until` alone, only for divergence
 } StopRule;
 
@@ -41,6 +42,14 @@ extern const IterationPlan resident_plan;
 static inline bool has_stop_rule(const Iteration *iteration) {
   return iteration->rule.has_tolerance || iteration->program->until != NONE;
 }
+
+// The parts of a job family, for named jobs that write the formula themselves. Before opening, set the
+// program, the rule, most_steps, and `every` and `tolerance` in args.
+bool iteration_open(Job *job, Iteration *iteration);
+Slice iteration_advance(Job *job, void *iteration);
+bool iteration_finish(Job *job, void *iteration);
+void iteration_describe_fault(Job *job, void *iteration, const Status *status);
+void iteration_free(void *iteration);
 
 // Reads tol, norm, relative and watch.
 bool read_stop_rule(Job *job, const Program *program, StopRule *rule);

@@ -61,9 +61,8 @@ static const IterationPlan *choose_plan(Job *job) {
   return &resident_plan;
 }
 
-static bool plan(Job *job, void *state) {
-  Iteration *iteration = state;
-  if (!read_steps(job, iteration) || !check_formula(job, iteration) || !open_progress(job, iteration))
+bool iteration_open(Job *job, Iteration *iteration) {
+  if (!open_progress(job, iteration))
     return false;
   Program *program = iteration->program;
   if (job->executor == EXECUTOR_REFERENCE) {
@@ -78,6 +77,10 @@ static bool plan(Job *job, void *state) {
   job->fills_device = team.blocks > 1;
   return job_ok(job) && iteration->plan->prepare(job, iteration) &&
          open_meeting(job, &team, &iteration->args.work);
+}
+
+static bool plan(Job *job, void *state) {
+  return read_steps(job, state) && check_formula(job, state) && iteration_open(job, state);
 }
 
 bool print_setup_and_finish(Job *job, Iteration *iteration, Text *out) {
@@ -123,7 +126,7 @@ static void run_slice(Job *job, Iteration *iteration) {
   iteration->plan->run(job, iteration);
 }
 
-static Slice advance(Job *job, void *state) {
+Slice iteration_advance(Job *job, void *state) {
   Iteration *iteration = state;
   Steps *args = &iteration->args;
   const Program *program = iteration->program;
@@ -168,7 +171,7 @@ static void write_outputs(Job *job, const Iteration *iteration) {
   }
 }
 
-static bool finish(Job *job, void *state) {
+bool iteration_finish(Job *job, void *state) {
   const Iteration *iteration = state;
   const Program *program = iteration->program;
   const Progress *progress = &iteration->args.progress;
@@ -183,11 +186,12 @@ static bool finish(Job *job, void *state) {
   return job_ok(job);
 }
 
-static void describe_fault(Job *job, void *state, const Status *status) {
+void iteration_describe_fault(Job *job, void *state, const Status *status) {
   describe_formula_fault(job, ((const Iteration *)state)->program, status);
 }
 
-static void free_iteration(void *state) { program_free(((Iteration *)state)->program); }
+void iteration_free(void *state) { program_free(((Iteration *)state)->program); }
 
-const JobFamily iterate_family = {"iterate", sizeof(Iteration), plan,          advance,
-                                  finish,    describe_fault,    free_iteration};
+const JobFamily iterate_family = {"iterate",         sizeof(Iteration), plan,
+                                  iteration_advance, iteration_finish,  iteration_describe_fault,
+                                  iteration_free};

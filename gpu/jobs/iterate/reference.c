@@ -74,7 +74,9 @@ static bool run_step(Reference *r, int64_t step) {
   const Program *program = e->program;
   const Steps *args = &r->iteration->args;
   for (int i = 0; i < program->array_count; i++)
-    if (r->before[i])
+    if (r->before[i] && r->iteration->rule.watches_residual)
+      memset(r->before[i], 0, (size_t)array_bytes(program, i, 1));
+    else if (r->before[i])
       memcpy(r->before[i], e->data[i], (size_t)array_bytes(program, i, 1));
   e->step = args->start + step;
   e->record = step % args->every == 0 ? step / args->every : NONE;
