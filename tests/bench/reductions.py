@@ -1,5 +1,7 @@
 """argmin of float32 with -1 skipped: of a whole array, and along each axis."""
 
+import subprocess
+
 import numpy as np
 import peers
 from product import kept
@@ -7,11 +9,12 @@ from report import Row
 
 
 def whole(product, options, x, cub):
-    job = dict(x=kept("flat"), skip=-1)
-    np.testing.assert_equal(product.job("argmin", **job)["index"], np.where(x == -1, np.inf, x).argmin())
-    clock, kernel = product.time(101 if options.on_gpu else 5, "argmin", **job)
+    command = [product.programs / "bench_round_trip", product.path, product.device, "flat"]
+    index, clock = map(float, subprocess.run(command, check=True, capture_output=True).stdout.split())
+    np.testing.assert_equal(index, np.where(x == -1, np.inf, x).argmin())
+    kernel = product.time(31, "argmin", x=kept("flat"), skip=-1)[1]
     work = f"argmin of 2^{x.size.bit_length() - 1}"
-    yield Row(work, clock, "us", peers=peers.argmin(x, options.on_gpu) if options.peers else {})
+    yield Row(work + ", called from C", clock, "us", peers=peers.argmin(x, options.on_gpu) if options.peers else {})
     yield Row(work + ", kernel alone", kernel, "us", peers={"CUB": cub["argmin"]} if cub else {})
 
 

@@ -175,9 +175,11 @@ static Kernel *compile(Job *job, const Program *program, const Tiles *tiles) {
   print_preamble(program, &source);
   text_skeleton(&source, "statement/work.h");
   text_skeleton(&source, "wavefront/arguments.h");
-  text_add(&source, "enum { BLOCK_THREADS = %d, GROUP = %d, WIDTH = %d, HEIGHT = %d, UNROLL = %d };\n",
-           TILE_THREADS, tiles->shape.lanes, tiles->shape.columns, tiles->shape.rows,
-           (int)job_forced(job, "unroll", 2) & 7);
+  text_add(
+      &source,
+      "enum { BLOCK_THREADS = %d, GROUP = %d, WIDTH = %d, HEIGHT = %d, UNROLL = %d, LEAST_BLOCKS = %d };\n",
+      TILE_THREADS, tiles->shape.lanes, tiles->shape.columns, tiles->shape.rows,
+      (int)job_forced(job, "unroll", 2) & 15, (int)job_forced(job, "least", 1));
   print_tile_cell(program, tiles, &source);
   text_skeleton(&source, "wavefront/skeletons/tile.cuh");
   text_skeleton(&source,

@@ -169,7 +169,7 @@ INLINE bool run_strip(const Front *args, i64 slot, int number, Cell *inbox) {
                        args->borders + slot * args->border_rows * WORDS};
   Held *paused = (Held *)args->paused + (slot * args->strips + number) * LANES + lane;
   Tile tile;
-  open_tile(it, &tile, (int)first_column + lane * WIDTH);
+  open_tile(it, &tile, (int)first_column + lane * WIDTH, true);
   if (from > 0)
     tile.held = *paused;
   if (!run_steps(it, &strip, &tile, inbox))

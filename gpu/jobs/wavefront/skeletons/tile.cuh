@@ -14,13 +14,15 @@ typedef struct {
 
 typedef struct {
   int first, last; // the lane's first column, and the table's last
+  bool is_real;
   Column column[WIDTH];
   Held held;
 } Tile;
 
 INLINE int at_most(int value, int limit) { return value < limit ? value : limit; }
 
-INLINE void open_tile(Item *it, Tile *tile, int first) {
+INLINE void open_tile(Item *it, Tile *tile, int first, bool is_real) {
+  tile->is_real = is_real;
   tile->first = first;
   tile->last = (int)COLUMNS - 1;
   tile->held.between = margin_cell(it, -1, at_most(first - 1, tile->last));
@@ -39,8 +41,8 @@ INLINE Cell run_row(Item *it, Tile *tile, int row, Row of_row, Cell left) {
   for (int k = 0; k < WIDTH; k++) {
     Cell above = tile->held.above[k];
     int column = tile->first + k;
-    left = next_cell(it, column <= tile->last, row, at_most(column, tile->last), of_row, tile->column[k],
-                     above, left, between);
+    left = next_cell(it, tile->is_real && column <= tile->last, row, at_most(column, tile->last), of_row,
+                     tile->column[k], above, left, between);
     tile->held.above[k] = left;
     between = above;
   }
@@ -64,6 +66,6 @@ INLINE void finish_tile(Item *it, const Tile *tile) {
 #pragma unroll
     for (int t = 0; t < TABLES; t++)
       last.of[t] = k == wanted ? tile->held.above[k].of[t] : last.of[t];
-  if (wanted >= 0 && wanted < WIDTH)
+  if (tile->is_real && wanted >= 0 && wanted < WIDTH)
     finish_item(it, last);
 }
