@@ -29,6 +29,8 @@ bool index_is_inside(const Program *program, const Expr *read, int axis) {
   int dimension = program->arrays[read->array].dimension[axis];
   int64_t least = program->dimensions[dimension].least;
   IndexForm form = index_form(read->args[axis]);
+  if (read->proven_axes >> axis & 1)
+    return true;
   switch (form.base) {
   case BASE_VARIABLE:
     return form.offset == 0 && form.variable->dimension == dimension;

@@ -86,4 +86,8 @@ bool settle_types(Checker *checker);
 
 bool settle_order(Checker *checker);
 
+// ---- window.c
+
+bool settle_window(Program *program);
+
 #endif

@@ -223,6 +223,6 @@ bool settle_order(Checker *checker) {
   Program *program = checker->program;
   return check_cell_statements(checker) &&
          !any_table_read(program, program->body, reads_own_cell_too_early, checker) &&
-         choose_order(checker) &&
+         choose_order(checker) && settle_window(program) &&
          (program->value == NONE ? return_last_corner(checker) : return_coords(program));
 }

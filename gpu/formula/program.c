@@ -16,7 +16,7 @@ Checker *checker_open(const FormulaRequest *request, GmError *error) {
   }
   program->arena = (Arena){zone, error};
   program->request = *request;
-  program->value = program->until = program->coords = NONE;
+  program->value = program->until = program->coords = program->window = NONE;
   memset(checker, 0, offsetof(Checker, names));
   checker->program = program;
   checker->error = error;

@@ -49,6 +49,8 @@ typedef struct {
   int64_t batch[MAX_AXES];
   int64_t items;
   int64_t record_length;
+  bool has_window;
+  int64_t window;
 } FormulaRequest;
 
 // ---- Arrays
@@ -78,9 +80,10 @@ typedef struct {
   int rank;
   int dimension[MAX_AXES];
   EdgeRule edge[MAX_AXES];
-  const Input *input; // its bytes, or its starting values; or NULL
-  int offsets;        // the array of a ragged input's offsets, or NONE
-  bool is_hidden;     // made by us: the user cannot name it
+  const Input *input;            // its bytes, or its starting values; or NULL
+  int offsets;                   // the array of a ragged input's offsets, or NONE
+  const struct Expr *table_edge; // of a table that is read; or NULL
+  bool is_hidden;                // made by us: the user cannot name it
   bool is_record, is_table, has_init;
 } Array;
 
@@ -110,9 +113,10 @@ typedef struct Expr {
   GmDtype dtype;       // NARROW
   Variable *variables; // VARIABLE: one; FOLD: one for each loop
   FoldKind fold;
-  int fused;     // ADD, SUBTRACT: the operand whose product is not rounded, or NONE
-  bool is_plain; // MIN, MAX: no operand is negative or NaN, so their bits order as they do
-  int site;      // names it in a fault; from 1
+  int fused;            // ADD, SUBTRACT: the operand whose product is not rounded, or NONE
+  bool is_plain;        // MIN, MAX: no operand is negative or NaN, so their bits order as they do
+  unsigned proven_axes; // READ: a bit for each index that the inputs' values keep inside its axis
+  int site;             // names it in a fault; from 1
   struct Expr *previous;
 } Expr;
 
@@ -152,6 +156,8 @@ typedef struct {
   Statement *setup, *body, *finish; // run once, for each step or cell, and once
   int value, until, coords;         // the arrays that hold these, or NONE
   Order order;
+  int window; // the number that holds it, or NONE if there is none or it leaves no cell out
+  Input window_input;
   int table_dimension[2];
   Expr *last_expr; // all of them, through `previous`
   int group_count;

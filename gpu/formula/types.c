@@ -74,7 +74,11 @@ static Expr *typed_read(Context context, Expr *read) {
   for (int i = array->rank; i < read->count && array->storage != ARRAY_INPUT; i++)
     if (read->args[i] && !(read->args[i] = narrowed(context, read->args[i], array->dtype)))
       return NULL;
-  return convert_operands(context, read, array->rank, read->count, read->type) ? read : NULL;
+  if (!convert_operands(context, read, array->rank, read->count, read->type))
+    return NULL;
+  if (array->is_table && !array->table_edge)
+    context.program->arrays[read->array].table_edge = read->args[array->rank];
+  return read;
 }
 
 static Expr *typed_fold(Context context, Expr *fold) {

@@ -21,6 +21,9 @@ void print_axes(const Program *program, int row_axis, Text *out) {
            "%d\n#define COLUMNS_ASCEND %d\n",
            row_axis, program->table_dimension[row_axis], program->table_dimension[!row_axis],
            program->order.direction[row_axis] > 0, program->order.direction[!row_axis] > 0);
+  bool is_banded = program->window != NONE && program->order.direction[0] == program->order.direction[1];
+  text_add(out, "#define IS_BANDED %d\n#define WINDOW %s\n", is_banded,
+           is_banded ? operand("it->number%d", program->window).text : "0");
   text_skeleton(out, "wavefront/skeletons/axes.h");
 }
 
@@ -39,6 +42,9 @@ static void print_covers(const Program *program, const Statement *statement, Tex
         !is_outside_table(statement))
       text_add(out, " && is_within(i%d + 1, it->n%d + 2)", axis, dimension);
   }
+  if (program->window != NONE)
+    text_add(out, " && (u32)i0 - (u32)i1 + (u32)it->number%d <= 2 * (u32)it->number%d", program->window,
+             program->window);
   text_append(out, ")");
 }
 
@@ -114,24 +120,11 @@ bool substitute_table_read(Printer *printer, const Expr *expr, Operand *value) {
 
 // ---- The cell
 
-typedef struct {
-  int table;
-  const Expr *edge;
-} EdgeSearch;
-
-static bool finds_edge(const Statement *statement, const Expr *read, void *context) {
-  (void)statement;
-  EdgeSearch *search = context;
-  search->edge = read->array == search->table ? read->args[2] : NULL;
-  return search->edge != NULL;
-}
-
 static void declare_cell(CellPrinter *cell, int table) {
   const Program *program = cell->printer.program;
-  EdgeSearch search = {table};
-  any_table_read(program, program->body, finds_edge, &search);
+  const Expr *number = program->arrays[table].table_edge;
   const char *type = type_name(dtype_type(program->dtype));
-  Operand edge = search.edge ? print_expr(&cell->printer, search.edge) : operand("0");
+  Operand edge = number ? print_expr(&cell->printer, number) : operand("0");
   text_add(cell->printer.out, "%s cell%d = (%s)%s;\n", type, table, type, edge.text);
 }
 

@@ -145,6 +145,10 @@ static void print_layout(const Program *program, const Fronts *fronts, Text *out
            "LINE it->s%d\n",
            fronts->kind == FRONTS_SKEWED, fronts->kind == FRONTS_SERIAL, (long long)fronts->skew,
            (long long)fronts->ring, scratch->dimension[1]);
+  bool has_side_margins = false;
+  for (const Statement *s = program->body; s; s = s->next)
+    has_side_margins |= !index_is_inside(program, s->target, !order.outer);
+  text_add(out, "#define HAS_SIDE_MARGINS %d\n", has_side_margins);
   print_axes(program, order.outer, out);
 }
 

@@ -4,6 +4,7 @@
 #include "gpu/formula/analyse.h"
 #include "gpu/jobs/wavefront/wavefront.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -17,8 +18,13 @@ typedef struct {
   Entry *tables[MAX_ARRAYS];
 } Reference;
 
+static bool is_in_window(const Reference *r, const int64_t at[2]) {
+  const FormulaRequest *request = &r->evaluator.program->request;
+  return !request->has_window || llabs(at[0] - at[1]) <= request->window;
+}
+
 static bool is_inside(const Reference *r, const int64_t at[2]) {
-  return at[0] >= 0 && at[0] < r->extent[0] && at[1] >= 0 && at[1] < r->extent[1];
+  return at[0] >= 0 && at[0] < r->extent[0] && at[1] >= 0 && at[1] < r->extent[1] && is_in_window(r, at);
 }
 
 static bool covers(const Reference *r, const Statement *statement, const int64_t at[2]) {
@@ -29,7 +35,7 @@ static bool covers(const Reference *r, const Statement *statement, const int64_t
         (statement->index[axis] ? at[axis] < 0 || at[axis] == r->extent[axis] : at[axis] != fixed))
       return false;
   }
-  return true;
+  return is_in_window(r, at);
 }
 
 // The fixed statement that defines this cell, or NULL.

@@ -42,8 +42,9 @@ bool suits_tiles(const Job *job, const Program *program) {
   int tables = 0;
   for (int i = 0; i < program->array_count; i++)
     tables += program->arrays[i].is_table;
-  return job->executor == EXECUTOR_CUDA && tables <= MOST_TABLES && table_axis(program, 0)->least > 0 &&
-         table_axis(program, 1)->least > 0 && !has_risky_margin(program) &&
+  return job->executor == EXECUTOR_CUDA && program->window == NONE && tables <= MOST_TABLES &&
+         table_axis(program, 0)->least > 0 && table_axis(program, 1)->least > 0 &&
+         !has_risky_margin(program) &&
          !any_table_read(program, program->body, is_no_neighbour, (void *)program) &&
          !any_table_read(program, program->finish, may_read_margin, (void *)program);
 }

@@ -1,17 +1,22 @@
 // Any wavefront, on any device. A team owns an item and its scratch. No cell of a front reads another of the
 // same front, unless one thread walks that front alone; a barrier follows each front.
 //
-// The plan defines IS_SERIAL, and prints run_cell, row_is_serial and finish_item.
+// The plan defines IS_SERIAL and HAS_SIDE_MARGINS, and prints run_cell, row_is_serial and finish_item.
 
 enum { FRONTS_BETWEEN_POLLS = 256 };
 
 INLINE void run_row(Item *it, Team *team, i64 row) {
+  i64 from = -HAS_SIDE_MARGINS, to = COLUMNS + HAS_SIDE_MARGINS;
+  if (IS_BANDED) {
+    from = max_i64(from, row + band_low(it));
+    to = max_i64(from, min_i64(to, row + band_high(it) + 1));
+  }
   if (IS_SERIAL || row_is_serial(it, row)) {
-    for (i64 column = -1; team->rank == 0 && column <= COLUMNS && may_go_on(it, 1); column++)
+    for (i64 column = from; team->rank == 0 && column < to && may_go_on(it, 1); column++)
       run_cell(it, row, column);
     return;
   }
-  FOR_SHARE(team, column, -1, COLUMNS + 1) {
+  FOR_SHARE(team, column, from, to) {
     if (may_go_on(it, 1))
       run_cell(it, row, column);
   }
@@ -20,6 +25,10 @@ INLINE void run_row(Item *it, Team *team, i64 row) {
 // With rows and columns counted from the margin, the cells where row * SKEW + column is `front`.
 INLINE void run_skewed(Item *it, Team *team, i64 front) {
   i64 first = (max_i64(0, front - COLUMNS - 1) + SKEW - 1) / SKEW, last = min_i64(ROWS + 1, front / SKEW);
+  if (IS_BANDED) {
+    first = max_i64(first, (front - band_high(it)) / (SKEW + 1));
+    last = max_i64(first - 1, min_i64(last, (front - band_low(it)) / (SKEW + 1)));
+  }
   FOR_SHARE(team, row, first, last + 1) {
     if (may_go_on(it, 1))
       run_cell(it, row - 1, front - row * SKEW - 1);
