@@ -155,6 +155,15 @@ static void write_for_each_item(Job *job, const Program *program, const char *ke
   job_write_device_array(job, &dense);
 }
 
+// A boolean, where the writer of arrays would give the number 0 or 1.
+static void write_converged(Job *job, const Program *program, const unsigned char *flags) {
+  unsigned char flag;
+  if (program->request.batch_rank > 0)
+    write_for_each_item(job, program, "converged", GM_BOOL, flags);
+  else if (job_download(job, &flag, flags, sizeof flag))
+    gm_write_bool(job_result(job, "converged"), flag);
+}
+
 static void write_outputs(Job *job, const Iteration *iteration) {
   const GmValue *outputs = gm_get(job->params, "outputs");
   if (!outputs)
@@ -180,7 +189,7 @@ bool iteration_finish(Job *job, void *state) {
   write_outputs(job, iteration);
   write_for_each_item(job, program, "steps", GM_INT64, progress->steps);
   if (has_stop_rule(iteration))
-    write_for_each_item(job, program, "converged", GM_BOOL, progress->converged);
+    write_converged(job, program, progress->converged);
   if (iteration->rule.has_tolerance)
     write_for_each_item(job, program, "residual", GM_FLOAT64, progress->residual);
   return job_ok(job);
