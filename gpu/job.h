@@ -78,6 +78,14 @@ bool job_download(Job *job, void *host, const void *from, int64_t bytes);
 // reach, so that downloading it costs no copy on the device; reading it or using atomics there would be slow.
 void *job_alloc_readback(Job *job, int64_t bytes);
 
+// For a job that works in parts: waits for the stream, then gives back all memory taken since the mark.
+typedef struct {
+  const void *newest;
+  int64_t device_bytes, host_bytes;
+} JobMark;
+JobMark job_mark(const Job *job);
+bool job_release_since(Job *job, JobMark mark);
+
 // ---- Kernels
 
 // Starts a kernel's source: ON_GPU, status.h, portable.h and, for the CPU, threads.h.

@@ -202,7 +202,7 @@ static Expr *packed_index(Program *program, const Expr *index, int64_t scale) {
 static bool return_coords(Program *program) {
   const Statement *result = program->finish;
   const Expr *fold = result && !result->index[0] && result->value->op == OP_FOLD ? result->value : NULL;
-  if (!fold || (fold->fold != FOLD_MIN && fold->fold != FOLD_MAX) ||
+  if (!fold || program->request.omits_coords || (fold->fold != FOLD_MIN && fold->fold != FOLD_MAX) ||
       expr_find_op(fold->args[FOLD_BODY], OP_FOLD))
     return true;
   const Expr *cell = expr_find_table_read(program, fold->args[FOLD_BODY]);

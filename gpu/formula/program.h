@@ -32,6 +32,7 @@ typedef struct {
   const int64_t *offsets; // of a ragged input, checked; shape[0] is then its longest item
   int64_t shortest;       // of a ragged input
   GmDense values;
+  const void *on_device; // the values, if the job has them there already
 } Input;
 
 typedef enum { FORMULA_ITERATE, FORMULA_WAVEFRONT, FORMULA_CONDITION } FormulaKind;
@@ -51,6 +52,7 @@ typedef struct {
   int64_t record_length;
   bool has_window;
   int64_t window;
+  bool omits_coords;
 } FormulaRequest;
 
 // ---- Arrays

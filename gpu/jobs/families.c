@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-extern const JobFamily reduce_family, iterate_family, wavefront_family, dtw_family;
+extern const JobFamily reduce_family, iterate_family, wavefront_family, dtw_family, edit_family, align_family;
 
 static const JobFamily *const families[] = {
-    &reduce_family, &iterate_family, &wavefront_family, &dtw_family, NULL,
+    &reduce_family, &iterate_family, &wavefront_family, &dtw_family, &edit_family, &align_family, NULL,
 };
 
 const JobFamily *job_family_named(const char *name) {

@@ -50,6 +50,39 @@ void job_release_holdings(Job *job) {
   }
 }
 
+JobMark job_mark(const Job *job) {
+  return (JobMark){job->own->holdings, job->own->device_bytes, job->own->host_bytes};
+}
+
+static bool is_only_hold_of_module(const Holding *holding) {
+  if (holding->kind != HOLDS_MODULE)
+    return false;
+  const Holding *older = holding->next;
+  while (older && older->entry != holding->entry)
+    older = older->next;
+  return !older;
+}
+
+// Modules stay, since `explain` describes their kernels when the job ends.
+bool job_release_since(Job *job, JobMark mark) {
+  struct JobPrivate *own = job->own;
+  if (!job_ok(job) || !own->runtime->backend->wait(own->stream, NULL, &job->error) || !job_may_go_on(job))
+    return false;
+  for (Holding **link = &own->holdings; *link != mark.newest;) {
+    Holding *holding = *link;
+    if (is_only_hold_of_module(holding)) {
+      link = &holding->next;
+      continue;
+    }
+    *link = holding->next;
+    release(own->runtime, holding);
+    free(holding);
+  }
+  own->device_bytes = mark.device_bytes;
+  own->host_bytes = mark.host_bytes;
+  return true;
+}
+
 static bool charge(Job *job, int64_t *used, int64_t bytes, int64_t memory_bytes, const char *owner) {
   struct JobPrivate *own = job->own;
   int64_t whole = own->device_bytes + own->host_bytes, limit = own->runtime->settings.job_bytes;

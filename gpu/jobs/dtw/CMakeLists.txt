@@ -1,1 +1,4 @@
-target_sources(gpumat_gpu PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/job.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB skeletons CONFIGURE_DEPENDS skeletons/*)
+target_sources(gpumat_gpu PRIVATE ${sources})
+gpumat_skeletons(${skeletons} arguments.h)

@@ -18,11 +18,15 @@ static void *upload_offsets(Job *job, const Program *program, const Input *input
   return job_upload(job, offsets, input->offsets, bytes) ? offsets : NULL;
 }
 
+const void *input_on_device(Job *job, const Input *input) {
+  return input->on_device ? input->on_device : job_input(job, &input->values);
+}
+
 bool load_inputs(Job *job, const Program *program, Frame *frame) {
   for (int i = 0; i < program->array_count; i++) {
     const Array *array = &program->arrays[i];
     if (array->storage == ARRAY_INPUT && !frame->data[i])
-      frame->data[i] = (void *)job_input(job, &array->input->values);
+      frame->data[i] = (void *)input_on_device(job, array->input);
     else if (array->storage == ARRAY_OFFSETS && !frame->data[i])
       frame->data[i] = upload_offsets(job, program, array->input);
   }

@@ -12,6 +12,8 @@ int64_t array_bytes(const Program *program, int array, int64_t copies);
 // zeros, unless an input or a wavefront overwrites them.
 bool open_frame(Job *job, const Program *program, int64_t teams, Frame *frame);
 
+const void *input_on_device(Job *job, const Input *input);
+
 // Only the inputs, for a planner that wants to look at them first.
 bool load_inputs(Job *job, const Program *program, Frame *frame);
 

@@ -7,6 +7,7 @@
 #include "gpu/jobs/statement/faults.h"
 #include "gpu/jobs/statement/request.h"
 #include "gpu/jobs/statement/storage.h"
+#include "gpu/jobs/top/formula.h"
 
 #include <math.h>
 
@@ -73,7 +74,7 @@ static const WavefrontPlan *choose_plan(Job *job, const Program *program) {
 }
 
 static bool refuse_unsupported(Job *job) {
-  static const char *const parameters[] = {"top", "largest", "path", "znorm", "subsequence"};
+  static const char *const parameters[] = {"path", "subsequence"};
   for (size_t i = 0; i < sizeof parameters / sizeof *parameters; i++)
     if (gm_get(job->params, parameters[i]) && gm_bool(gm_get(job->params, parameters[i]), true))
       return gm_fail(&job->error, GM_BAD_REQUEST, "this version of %s does not support %s", job->method->name,
@@ -101,7 +102,8 @@ bool wavefront_open(Job *job, Wavefront *wavefront, const FormulaRequest *reques
 
 static bool plan(Job *job, void *state) {
   FormulaRequest request;
-  return read_formula_request(job, FORMULA_WAVEFRONT, &request) && wavefront_open(job, state, &request);
+  return read_formula_request(job, FORMULA_WAVEFRONT, &request) && wavefront_open(job, state, &request) &&
+         check_formula_top(job, ((Wavefront *)state)->program);
 }
 
 // Moves `args` on to the next slice, and returns its size in steps.
@@ -177,6 +179,8 @@ bool wavefront_finish(Job *job, void *state) {
   const Wavefront *wavefront = state;
   const Program *program = wavefront->program;
   const Frame *frame = &wavefront->args.work.frame;
+  if (gm_get(job->params, "top"))
+    return write_formula_top(job, program, frame);
   job_result(job, "value");
   write_array(job, program, frame, program->value);
   if (program->coords != NONE)

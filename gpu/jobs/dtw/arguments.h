@@ -1,0 +1,15 @@
+// The argument of the kernel that z-normalises. Compiled into the worker and into that kernel.
+#ifndef GPUMAT_GPU_JOBS_DTW_ARGUMENTS_H
+#define GPUMAT_GPU_JOBS_DTW_ARGUMENTS_H
+
+enum { SCALING_THREADS = 256 };
+
+typedef struct {
+  const void *from;
+  void *to;
+  const long long *offsets; // NULL if every series has this length:
+  long long length;
+  long long series, channels;
+} Scaling;
+
+#endif

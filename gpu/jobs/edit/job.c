@@ -1,0 +1,25 @@
+// Edit distance and the longest common subsequence, as formulas for the wavefront engine.
+#include "gpu/jobs/pairs/pairs.h"
+
+#include <string.h>
+
+static const char EDIT[] = "edge D = 0; D[i,-1] = i + 1; D[-1,j] = j + 1\n"
+                           "D[i,j] = min(D[i-1,j-1] + (a[i] != b[j]), D[i-1,j] + 1, D[i,j-1] + 1)";
+
+static const char LCS[] = "edge L = 0\n"
+                          "L[i,j] = max(L[i-1,j-1] + (a[i] == b[j]), L[i-1,j], L[i,j-1])";
+
+static bool plan(Job *job, void *state) {
+  Pairs *pairs = state;
+  bool is_lcs = pairs->is_largest = strcmp(job->method->name, "lcs") == 0;
+  if (!pairs_read(job, pairs, "a", "b", 1))
+    return false;
+  for (const Input *input = pairs->whole.inputs; input < pairs->whole.inputs + 2; input++)
+    if (gm_dtype_is_float(input->dtype))
+      return gm_fail(&job->error, GM_BAD_REQUEST, "%s is %s, but %s takes letters or integer codes",
+                     input->name, gm_dtype_name(input->dtype), job->method->name);
+  return pairs_open(job, pairs, is_lcs ? LCS : EDIT, GM_INT64);
+}
+
+const JobFamily edit_family = {
+    "edit", sizeof(Pairs), plan, pairs_advance, pairs_finish, wavefront_describe_fault, wavefront_free};

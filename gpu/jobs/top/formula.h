@@ -1,0 +1,14 @@
+// `top` and `largest` for a user's formula.
+#ifndef GPUMAT_GPU_JOBS_TOP_FORMULA_H
+#define GPUMAT_GPU_JOBS_TOP_FORMULA_H
+
+#include "gpu/formula/program.h"
+#include "gpu/job.h"
+
+// Refuses them where there is nothing to rank. True if neither is given.
+bool check_formula_top(Job *job, const Program *program);
+
+// Writes the winners' `value`, `index` and, if the program has them, `coords`.
+bool write_formula_top(Job *job, const Program *program, const Frame *frame);
+
+#endif
