@@ -27,6 +27,15 @@ static void known_distances(void **state) {
   assert_cells(on, case_call(on, "dtw", "{x: [0, 1, 1, 2, 2, 2], y: [0, 2]}"), "value", sqrt(2));
 }
 
+static void a_window_may_leave_no_path(void **state) {
+  const TestExecutor *on = *state;
+  const char *params = "{x: [0, 1, 2, 3, 4, 5], y: [0, 5], window: %d}";
+  assert_cells(on, case_call(on, "dtw", params, 4), "value", sqrt(10));
+  assert_cells(on, case_call(on, "dtw", params, 3), "value", INFINITY);
+  assert_cells(on, case_call(on, "dtw", "{x: [0, 3, 0, 0], y: [0, 0, 4, 0], window: 0}"), "value", 5);
+  assert_cells(on, case_call(on, "dtw", "{x: [0, 3, 0, 0], y: [0, 0, 4, 0], window: 1}"), "value", 1);
+}
+
 static void small_integers_do_not_wrap(void **state) {
   const TestExecutor *on = *state;
   SKIP_SECOND_DOUBLE(on);
@@ -103,6 +112,7 @@ static void bad_requests_name_the_cause(void **state) {
 int main(int argc, char **argv) {
   const struct CMUnitTest cases[] = {
       cmocka_unit_test(known_distances),
+      cmocka_unit_test(a_window_may_leave_no_path),
       cmocka_unit_test(small_integers_do_not_wrap),
       cmocka_unit_test(rows_are_paired_or_zipped),
       cmocka_unit_test(ragged_series),

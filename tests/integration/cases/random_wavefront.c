@@ -188,6 +188,10 @@ void try_random_wavefront(Trial *trial, Tally *tally) {
   for (int count = DRAW_NUMBER(trial, 0, 0, 1, 2, 4); count > 0; count--)
     add_fixed_statement(trial, &g);
   add_return(trial, &g);
+  if (trial->risk == RISK_NONE && one_in(trial, 5)) {
+    say(&trial->params, ", window: %d", DRAW_NUMBER(trial, 0, 1, 3, 10, 40));
+    trial->risk = RISK_OF_METHOD; // it can leave a fold in return empty
+  }
   if (g.is_near && trial->on->is_cuda && !one_in(trial, 5))
     draw_tiles(trial);
   else

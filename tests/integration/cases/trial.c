@@ -153,6 +153,14 @@ static const char *outcome(const GmMessage *reply, const char *key) {
 
 static bool refuses_force(const GmMessage *reply) { return strstr(outcome(reply, "message"), "force names"); }
 
+// A request that is refused before it runs tests nothing.
+static bool is_expected_failure(const Trial *trial, const GmMessage *reply) {
+  GmCode code = gm_code_named(outcome(reply, "code"));
+  if (code == GM_BAD_FORMULA)
+    return trial->risk == RISK_OF_METHOD && strstr(outcome(reply, "message"), "not computed yet");
+  return code == GM_DIVERGED || code == (GmCode[]){GM_OK, GM_OUT_OF_BOUNDS, GM_DIVISION_BY_ZERO, GM_EMPTY}[trial->risk];
+}
+
 static void compare_once(Trial *trial, const Data *data, Tally *tally) {
   TestClient *client = trial->on->client;
   const GmMessage *expected = test_wait(client, send_trial(trial, data, trial->on->oracle, ""));
@@ -165,7 +173,7 @@ static void compare_once(Trial *trial, const Data *data, Tally *tally) {
     say(&c.why, "%s\nbut the reference gave: %s", outcome(got, "message"), outcome(expected, "message"));
   else if (!got->failure)
     compare_values(&c, "");
-  else if (trial->risk == RISK_NONE && strcmp(outcome(got, "code"), "diverged") != 0)
+  else if (!is_expected_failure(trial, got))
     say(&c.why, "both refuse a sound formula: %s", outcome(got, "message"));
   *(*c.why.text ? &tally->differed : got->failure ? &tally->failed_alike : &tally->compared) += 1;
   if (*c.why.text)
