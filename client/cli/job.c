@@ -104,9 +104,24 @@ void job_free(Job *job) {
   free(job->arguments);
 }
 
+static void write_sparse(const Input *file, const GpumatArray *values, GpumatRequest *request,
+                         const char *key) {
+  gpumat_begin_map(request, key);
+  gpumat_begin_list(request, "shape", 2);
+  gpumat_add_integer(request, NULL, file->row_count);
+  gpumat_add_integer(request, NULL, file->column_count);
+  gpumat_end(request);
+  gpumat_add_array(request, "indptr", &(GpumatArray){"int64", 1, {file->row_count + 1}, file->offsets});
+  gpumat_add_array(request, "indices", &(GpumatArray){"int32", 1, {values->shape[0]}, file->indices});
+  gpumat_add_array(request, "values", values);
+  gpumat_end(request);
+}
+
 static void write_file(const Input *file, GpumatRequest *request, const char *key) {
   GpumatArray values = gm_array_export(&file->values);
-  if (file->offsets) {
+  if (file->indices) {
+    write_sparse(file, &values, request, key);
+  } else if (file->offsets) {
     gpumat_begin_map(request, key);
     gpumat_add_array(request, "values", &values);
     gpumat_add_array(request, "offsets", &(GpumatArray){"int64", 1, {file->row_count + 1}, file->offsets});

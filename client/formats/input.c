@@ -2,6 +2,7 @@
 
 #include "client/formats/columns.h"
 #include "client/formats/grid.h"
+#include "client/formats/market.h"
 #include "client/formats/npy.h"
 #include "client/formats/table.h"
 #include "protocol/memfd.h"
@@ -26,7 +27,6 @@ static const struct {
      "compressed with xz"},
     {"BZh", "compressed with bzip2"},
     {"\x28\xb5\x2f\xfd", "compressed with zstd"},
-    {"%%MatrixMarket", "a Matrix Market file"},
     {">", "a FASTA file"},
     {"[[", "a nested list"},
     {"{", "a JSON object"},
@@ -37,6 +37,7 @@ void input_free(Input *input) {
     close(input->values.fd);
   free(input->memory);
   free(input->offsets);
+  free(input->indices);
   names_free(input->names, input->name_count);
   *input = (Input){.values.fd = -1};
 }
@@ -153,6 +154,8 @@ static bool read_any(Source *source, Input *input) {
     return npy_read(source, input) && pick_array_columns(source, input);
   if (!source_decode(source) || !check_not_foreign(source))
     return false;
+  if (market_matches(source))
+    return market_read(source, input);
   if (grid_matches(source))
     return grid_read(source, input) && pick_array_columns(source, input);
   return read_table(source, input);

@@ -33,6 +33,8 @@ typedef struct {
   GmDense values;
   int64_t *offsets; // for a ragged array, row_count + 1 of them; else NULL
   int64_t row_count;
+  int32_t *indices; // for a sparse matrix, each value's column, and `offsets` is its indptr; else NULL
+  int64_t column_count;
   char **names; // of the columns, or NULL
   int64_t name_count;
   void *memory; // holds values.data

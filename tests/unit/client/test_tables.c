@@ -130,7 +130,6 @@ static void doubt_is_never_silent(void **state) {
       {"a,1\n\"b,2\nc,3\n", NULL, "line 2, column 1: this cell's quote"},
       {"", NULL, "empty"},
       {"a,Delta 15 N\n", NULL, "no rows"},
-      {"%%MatrixMarket matrix array real general\n1 1\n5\n", NULL, "Matrix Market"},
   };
   expect_all(cases, COUNT(cases));
 }
