@@ -1,5 +1,7 @@
 #include "gpu/formula/analyse.h"
 
+#include "gpu/formula/sparse.h"
+
 // Offsets beyond this count as computed, so that sums of them cannot overflow.
 static const int64_t LARGEST_OFFSET = INT32_MAX;
 
@@ -139,7 +141,11 @@ static double own_cost(const Expr *expr) {
 }
 
 // A range is unknown until it runs; the largest axis is the likeliest bound.
-static double loop_length(const Program *program, const Expr *fold, int loop) {
+double loop_length(const Program *program, const Expr *fold, int loop) {
+  const Expr *driver = loop + 1 == fold_loop_count(fold) ? fold_driver(program, fold) : NULL;
+  if (driver)
+    return (double)entries_of(program, driver)->count /
+           ((double)program->arrays[driver->array].input->shape[0] + 1);
   const Expr *start = fold_start(fold, loop), *end = fold_end(fold, loop);
   if (end->op == OP_EXTENT)
     return (double)program->dimensions[end->dimension].size;

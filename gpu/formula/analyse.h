@@ -41,6 +41,9 @@ bool expr_equal(const Expr *a, const Expr *b);
 double expr_cost(const Program *program, const Expr *expr);
 double expr_code_size(const Program *program, const Expr *expr);
 
+// Roughly how many turns one of a fold's loops takes.
+double loop_length(const Program *program, const Expr *fold, int loop);
+
 // Whether its value, or an index that picks part of its target, reads the array.
 bool statement_reads(const Statement *statement, int array);
 bool statement_is_whole(const Program *program, const Statement *statement); // no axis is picked

@@ -61,6 +61,19 @@ INLINE i64 mirror_index(i64 at, i64 extent) {
   return wrapped < extent ? wrapped : period - wrapped;
 }
 
+// A cell's place among a sparse matrix's entries, or -1.
+INLINE i32 entry_at(const i32 *starts, const i32 *columns, i64 row, i64 column) {
+  i32 low = starts[row], end = starts[row + 1];
+  for (i32 high = end; low < high;) {
+    i32 middle = low + (high - low) / 2;
+    if (columns[middle] < column)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low < end && columns[low] == column ? low : -1;
+}
+
 // ---- Reals
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800

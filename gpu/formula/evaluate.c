@@ -2,6 +2,7 @@
 
 #include "gpu/formula/analyse.h"
 #include "gpu/formula/arithmetic.h"
+#include "gpu/formula/sparse.h"
 
 #include <math.h>
 
@@ -137,8 +138,14 @@ static Number read_table(Evaluator *e, const Expr *read, const int64_t *at) {
 }
 
 static Number load(const Evaluator *e, const Expr *read, const int64_t *at) {
-  GmDtype dtype = e->program->arrays[read->array].dtype;
-  Number value = load_number(dtype, e->data[read->array], array_offset(e->program, read->array, at));
+  const Array *array = &e->program->arrays[read->array];
+  GmDtype dtype = array->dtype;
+  bool is_sparse = array_is_sparse(array);
+  int64_t offset = is_sparse ? find_entry(&array->input->entries, at[0], at[1])
+                             : array_offset(e->program, read->array, at);
+  if (is_sparse && (offset == NONE || array->input->entries.is_pattern))
+    return convert(integer(offset != NONE), TYPE_INT, read->type);
+  Number value = load_number(dtype, e->data[read->array], offset);
   if (dtype == GM_UINT64 && read->type != TYPE_INT)
     return real(read->type, read->type == TYPE_F32 ? (double)(float)(uint64_t)value.integer
                                                    : (double)(uint64_t)value.integer);
@@ -214,7 +221,21 @@ static void add_term(Evaluator *e, const Expr *fold, Total *total) {
     total->value.real = real_arithmetic(ops[fold->fold], total->value.real, term.real);
 }
 
+static void run_entries(Evaluator *e, const Expr *fold, const Expr *driver, Total *total) {
+  const Entries *entries = entries_of(e->program, driver);
+  int64_t row = evaluate(e, driver->args[0]).integer;
+  for (int64_t k = entries->starts[row]; k < entries->starts[row + 1] && !evaluator_is_stopped(e); k++) {
+    e->slot[driver->args[1]->variables->slot] = entries->columns[k];
+    add_term(e, fold, total);
+  }
+}
+
 static void run_loop(Evaluator *e, const Expr *fold, int loop, Total *total) {
+  const Expr *driver = loop + 1 == fold_loop_count(fold) ? fold_driver(e->program, fold) : NULL;
+  if (driver) {
+    run_entries(e, fold, driver, total);
+    return;
+  }
   int64_t start = evaluate(e, fold_start(fold, loop)).integer,
           end = evaluate(e, fold_end(fold, loop)).integer;
   for (int64_t k = start; k < end && !evaluator_is_stopped(e); k++) {

@@ -5,6 +5,9 @@
 
 enum { MAX_AXES = 4, MAX_ARRAYS = 128, MAX_DIMENSIONS = 48, MAX_NUMBERS = 64 };
 
+// A solver's residual starts at 1, and has diverged beyond this.
+enum { LARGEST_RESIDUAL = 1000000 };
+
 // Status.kind. Status.site is that of an expression.
 enum { FAULT_AT_SITE, FAULT_NOT_READY, FAULT_DIVERGED };
 

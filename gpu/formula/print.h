@@ -26,6 +26,7 @@ typedef struct Printer {
   // Lets a plan supply a value in its own way, such as a table's cell from a register. May be NULL.
   bool (*substitute)(struct Printer *printer, const Expr *expr, Operand *value);
   void *context;
+  const Expr *driver; // of the sum being printed; `entry` is then its place among the entries
 } Printer;
 
 Operand print_expr(Printer *printer, const Expr *expr);
@@ -50,6 +51,27 @@ void print_preamble(const Program *program, Text *out);
 
 const char *type_name(Type type);
 const char *storage_name(GmDtype dtype);
+
+// ---- For plans that write a fold's loop themselves
+
+// The names for what it gathers: the type, its identity, the function that joins two, and the running total.
+typedef struct {
+  const Expr *fold;
+  Sharing sharing;
+  Operand type, identity, combine;
+  Operand total;
+} Gathering;
+
+Gathering gathering_for(const Expr *fold);
+
+// The last loop's first turn, and its end: values of its variable, or places among a sparse row's entries.
+void print_turns(Printer *printer, const Expr *fold, Operand *start, Operand *end);
+
+// Declares the last loop's variable, and gathers that turn's term into `part`.
+void print_turn(Printer *printer, const Gathering *g, Operand turn, Operand part);
+
+// The fold's value, from the total.
+Operand print_result(Printer *printer, const Gathering *g);
 
 // ---- Between the printer's own files
 

@@ -2,20 +2,14 @@
 // chunk apart keeps a long float32 sum accurate.
 #include "gpu/formula/analyse.h"
 #include "gpu/formula/print.h"
-
-typedef struct {
-  const Expr *fold;
-  Sharing sharing;
-  Operand type, identity, combine; // of what is gathered
-  Operand total;
-} Gathering;
+#include "gpu/formula/sparse.h"
 
 static bool gathers_best(const Expr *fold) {
   return fold->args[FOLD_KEY] ||
          (fold->type == TYPE_INT && (fold->fold == FOLD_MIN || fold->fold == FOLD_MAX));
 }
 
-static Gathering gathering_for(const Expr *fold) {
+Gathering gathering_for(const Expr *fold) {
   Type body = fold->args[FOLD_BODY]->type;
   const char *name = type_name(body);
   bool seeks_least = fold->fold == FOLD_MIN || fold->fold == FOLD_ARGMIN;
@@ -53,6 +47,22 @@ static void print_term(Printer *printer, const Gathering *g, Operand part) {
   text_add(printer->out, "%s = %s(%s, %s);\n", part.text, g->combine.text, part.text, term.text);
 }
 
+void print_turn(Printer *printer, const Gathering *g, Operand turn, Operand part) {
+  const Expr *fold = g->fold, *condition = fold->args[FOLD_CONDITION], *outer = printer->driver;
+  int slot = fold->variables[fold_loop_count(fold) - 1].slot;
+  printer->driver = fold_driver(printer->program, fold);
+  if (printer->driver)
+    text_add(printer->out, "const i64 entry = %s, i%d = UNCHANGING(it->a%d[entry]);\n", turn.text, slot,
+             printer->program->arrays[printer->driver->array].columns);
+  else
+    text_add(printer->out, "const i64 i%d = %s;\n", slot, turn.text);
+  Operand counts = condition ? print_expr(printer, condition) : operand("1");
+  text_add(printer->out, "if (%s != 0) {\n", counts.text);
+  print_term(printer, g, part);
+  text_append(printer->out, "}\n");
+  printer->driver = outer;
+}
+
 // A team's groups (warps, or CPU threads) share the first loop, and a group's lanes the last.
 static void print_chunks(Printer *printer, const Gathering *g, int slot, Operand start, Operand end,
                          bool is_first) {
@@ -65,13 +75,10 @@ static void print_chunks(Printer *printer, const Gathering *g, int slot, Operand
   Operand count = print_value(printer, "int", "(int)min_i64(%s - c%d, %s)", end.text, slot, chunk);
   text_add(out, "if (!may_go_on(it, %s / %s + 1)) break;\n", count.text, lanes);
   Operand part = print_value(printer, g->type.text, "%s", g->identity.text);
-  text_add(out, "for (int k%d = %s; k%d < %s; k%d += %s) {\ni64 i%d = c%d + k%d;\n", slot,
-           by_lanes ? "team->lane" : "0", slot, count.text, slot, lanes, slot, slot, slot);
-  const Expr *condition = g->fold->args[FOLD_CONDITION];
-  Operand counts = condition ? print_expr(printer, condition) : operand("1");
-  text_add(out, "if (%s != 0) {\n", counts.text);
-  print_term(printer, g, part);
-  text_add(out, "}\n}\n%s = %s(%s, %s);\n}\n", g->total.text, g->combine.text, g->total.text, part.text);
+  text_add(out, "for (int k%d = %s; k%d < %s; k%d += %s) {\n", slot, by_lanes ? "team->lane" : "0", slot,
+           count.text, slot, lanes);
+  print_turn(printer, g, operand("c%d + k%d", slot, slot), part);
+  text_add(out, "}\n%s = %s(%s, %s);\n}\n", g->total.text, g->combine.text, g->total.text, part.text);
 }
 
 static Operand print_bound(Printer *printer, const Expr *bound) {
@@ -79,14 +86,29 @@ static Operand print_bound(Printer *printer, const Expr *bound) {
   return bound->op == OP_EXTENT ? value : print_value(printer, "i64", "loop_bound(%s)", value.text);
 }
 
+void print_turns(Printer *printer, const Expr *fold, Operand *start, Operand *end) {
+  const Expr *driver = fold_driver(printer->program, fold);
+  if (!driver) {
+    *start = print_bound(printer, fold_start(fold, fold_loop_count(fold) - 1));
+    *end = print_bound(printer, fold_end(fold, fold_loop_count(fold) - 1));
+    return;
+  }
+  Operand row = print_expr(printer, driver->args[0]);
+  int starts = printer->program->arrays[driver->array].starts;
+  *start = print_value(printer, "i64", "UNCHANGING(it->a%d[%s])", starts, row.text);
+  *end = print_value(printer, "i64", "UNCHANGING(it->a%d[%s + 1])", starts, row.text);
+}
+
 static void print_loop(Printer *printer, const Gathering *g, int loop) {
   int slot = g->fold->variables[loop].slot;
-  Operand start = print_bound(printer, fold_start(g->fold, loop)),
-          end = print_bound(printer, fold_end(g->fold, loop));
+  Operand start, end;
   if (loop + 1 == fold_loop_count(g->fold)) {
+    print_turns(printer, g->fold, &start, &end);
     print_chunks(printer, g, slot, start, end, loop == 0);
     return;
   }
+  start = print_bound(printer, fold_start(g->fold, loop));
+  end = print_bound(printer, fold_end(g->fold, loop));
   bool by_groups = loop == 0 && g->sharing == SHARE_TEAM;
   text_add(printer->out, "for (i64 i%d = %s + %s; i%d < %s && may_go_on(it, 1); i%d += %s) {\n", slot,
            start.text, by_groups ? "team->group" : "0", slot, end.text, slot,
@@ -95,7 +117,7 @@ static void print_loop(Printer *printer, const Gathering *g, int loop) {
   text_append(printer->out, "}\n");
 }
 
-static Operand print_result(Printer *printer, const Gathering *g) {
+Operand print_result(Printer *printer, const Gathering *g) {
   const Expr *fold = g->fold;
   const char *total = g->total.text;
   if (fold->args[FOLD_KEY])

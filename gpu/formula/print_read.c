@@ -1,6 +1,7 @@
 // Prints a read of an array, with only the checks that its indices need.
 #include "gpu/formula/analyse.h"
 #include "gpu/formula/print.h"
+#include "gpu/formula/sparse.h"
 
 Operand print_offset(Printer *printer, int array, const Operand *at) {
   const Array *of = &printer->program->arrays[array];
@@ -18,7 +19,25 @@ Operand print_loaded(Printer *printer, GmDtype dtype, Type type, const char *ele
   return print_value(printer, name, "(%s)%s(%s)", name, dtype == GM_FLOAT16 ? "f32_from_half" : "", element);
 }
 
+static Operand print_sparse_load(Printer *printer, const Expr *read, const Operand *at) {
+  const Array *array = &printer->program->arrays[read->array];
+  const Expr *driver = printer->driver;
+  bool is_at_hand = driver && driver->array == read->array && expr_equal(driver->args[0], read->args[0]) &&
+                    expr_equal(driver->args[1], read->args[1]);
+  Operand entry = is_at_hand ? operand("entry")
+                             : print_value(printer, "i32", "entry_at(it->a%d, it->a%d, %s, %s)",
+                                           array->starts, array->columns, at[0].text, at[1].text);
+  Operand value = array->input->entries.is_pattern
+                      ? operand("1")
+                      : operand("UNCHANGING(it->a%d[%s])", read->array, entry.text);
+  const char *type = type_name(read->type);
+  return is_at_hand ? print_value(printer, type, "(%s)%s", type, value.text)
+                    : print_value(printer, type, "%s < 0 ? 0 : (%s)%s", entry.text, type, value.text);
+}
+
 static Operand print_load(Printer *printer, const Expr *read, const Operand *at) {
+  if (array_is_sparse(&printer->program->arrays[read->array]))
+    return print_sparse_load(printer, read, at);
   Operand element = operand("%s(it->a%d[%s])",
                             printer->program->arrays[read->array].storage == ARRAY_INPUT ? "UNCHANGING" : "",
                             read->array, print_offset(printer, read->array, at).text);

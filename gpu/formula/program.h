@@ -21,6 +21,13 @@ typedef enum { TYPE_INT, TYPE_F32, TYPE_F64 } Type;
 
 // ---- What the request gives
 
+// The entries of a sparse matrix, checked: in each row the columns ascend, and no value is 0.
+typedef struct {
+  const int32_t *starts, *columns; // on the host
+  int64_t count, longest_row;
+  bool is_pattern; // every value is 1, and none is stored
+} Entries;
+
 typedef struct {
   const char *name;
   bool is_number;
@@ -31,6 +38,7 @@ typedef struct {
   int batch_axis;         // or NONE
   const int64_t *offsets; // of a ragged input, checked; shape[0] is then its longest item
   int64_t shortest;       // of a ragged input
+  Entries entries;        // of a sparse input; `values` then has one for each
   GmDense values;
   const void *on_device; // the values, if the job has them there already
 } Input;
@@ -85,6 +93,7 @@ typedef struct {
   const Input *input;            // its bytes, or its starting values; or NULL
   int offsets;                   // the array of a ragged input's offsets, or NONE
   const struct Expr *table_edge; // of a table that is read; or NULL
+  int starts, columns;           // the arrays of a sparse input's entries
   bool is_hidden;                // made by us: the user cannot name it
   bool is_record, is_table, has_init;
 } Array;
@@ -163,6 +172,7 @@ typedef struct {
   int table_dimension[2];
   Expr *last_expr; // all of them, through `previous`
   int group_count;
+  bool has_sparse_input;
 } Program;
 
 // Parses and checks. The program keeps pointers to the request's inputs and to `error`.

@@ -3,6 +3,7 @@
 
 #include "gpu/jobs/statement/faults.h"
 #include "gpu/jobs/statement/request.h"
+#include "gpu/jobs/statement/sparse.h"
 #include "gpu/jobs/statement/storage.h"
 
 #include <math.h>
@@ -62,7 +63,7 @@ static const IterationPlan *choose_plan(Job *job) {
 }
 
 bool iteration_open(Job *job, Iteration *iteration) {
-  if (!open_progress(job, iteration))
+  if (!open_sparse_inputs(job, iteration->program) || !open_progress(job, iteration))
     return false;
   Program *program = iteration->program;
   if (job->executor == EXECUTOR_REFERENCE) {

@@ -53,6 +53,8 @@ static void compare_cells(const Reference *r, int index, int axis, int64_t *at, 
     return;
   }
   int64_t offset = array_offset(e->program, index, at);
+  if (r->iteration->rule.watches_residual)
+    change->diverged |= fabs(gm_load_real(array->dtype, e->data[index], offset)) > LARGEST_RESIDUAL;
   compare_cell(change, r->iteration->rule.norm, array->dtype,
                load_number(array->dtype, r->before[index], offset),
                load_number(array->dtype, e->data[index], offset));

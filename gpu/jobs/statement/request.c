@@ -1,6 +1,7 @@
 #include "gpu/jobs/statement/request.h"
 
 #include "gpu/formula/lex.h"
+#include "gpu/jobs/statement/entries.h"
 #include "protocol/suggest.h"
 
 #include <string.h>
@@ -52,7 +53,7 @@ static void read_number(const GmValue *value, Input *input) {
     input->number.real = gm_real(value, 0);
 }
 
-bool read_input(Job *job, const char *name, const GmValue *value, Input *input) {
+bool read_any_input(Job *job, const char *name, const GmValue *value, Input *input) {
   *input = (Input){.name = name, .batch_axis = NONE};
   if (gm_is_number(value)) {
     read_number(value, input);
@@ -61,9 +62,8 @@ bool read_input(Job *job, const char *name, const GmValue *value, Input *input) 
   GmArray array;
   if (!gm_array_read(job->request, value, name, &array, &job->error))
     return false;
-  if (array.form != GM_DENSE && array.form != GM_RAGGED)
-    return gm_fail(&job->error, GM_BAD_REQUEST,
-                   "input '%s' is sparse, which formulas do not read; send it dense", name);
+  if (array.form == GM_SPARSE)
+    return read_entries(job, &array, input);
   input->values = array.values;
   input->dtype = array.values.dtype;
   input->rank = array.values.rank;
@@ -71,10 +71,17 @@ bool read_input(Job *job, const char *name, const GmValue *value, Input *input) 
   return array.form == GM_DENSE || read_offsets(job, &array.offsets, input);
 }
 
+bool read_input(Job *job, const char *name, const GmValue *value, Input *input) {
+  return read_any_input(job, name, value, input) && (!input->entries.starts || spread_entries(job, input));
+}
+
 bool batch_input(Job *job, FormulaRequest *request, Input *input, int axis) {
   if (input->batch_axis != NONE)
     return gm_fail(&job->error, GM_BAD_REQUEST,
                    "batch names '%s' twice; give the array again under another name", input->name);
+  if (input->entries.starts)
+    return gm_fail(&job->error, GM_BAD_REQUEST, "'%s' is sparse, so it cannot be in batch; send it dense",
+                   input->name);
   if (input->rank == 0)
     return gm_fail(&job->error, GM_BAD_REQUEST, "'%s' is in batch, but has no axis for its items",
                    input->name);
@@ -115,7 +122,8 @@ static Input *read_inputs(Job *job, FormulaRequest *request) {
               key.bytes);
     char *name = job_alloc_host(job, (int64_t)key.length + 1);
     if (name)
-      read_input(job, memcpy(name, key.bytes, key.length), &map->via.map.ptr[i].val, &inputs[i]);
+      (request->kind == FORMULA_ITERATE ? read_any_input : read_input)(
+          job, memcpy(name, key.bytes, key.length), &map->via.map.ptr[i].val, &inputs[i]);
   }
   request->inputs = inputs;
   request->input_count = (int)count;

@@ -204,10 +204,10 @@ void print_sweep(const Sweeps *sweeps, const Statement *statement, WriteMode mod
       "#define RANK %d\n#define SHARING %d\n#define TILE %d\n#define TILE_AXIS %s\n#define IS_MEASURED %d\n",
       statement_rank(statement), sharing, tile, has_rows ? "ROW" : "COLUMN", statement->is_measured);
   if (statement->is_measured)
-    text_add(
-        out,
-        "#define MEASURE(amount, size, flags, old, value) note_change_%s(amount, size, flags, %s, value)\n",
-        type_name(dtype_type(dtype)), statement->is_residual ? "0" : "old");
+    text_add(out,
+             "#define MEASURE(amount, size, flags, old, value) note_change_%s(amount, size, flags, %s)\n",
+             type_name(dtype_type(dtype)),
+             statement->is_residual ? "0, fabs(value) > LARGEST_RESIDUAL ? INF_f32 : value" : "old, value");
   else
     text_append(out, "#define MEASURE(amount, size, flags, old, value)\n");
   print_region(sweeps, statement, out);

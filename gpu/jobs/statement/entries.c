@@ -1,0 +1,259 @@
+#include "gpu/jobs/statement/entries.h"
+
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { STRETCH = 1 << 22, WORTH_THREADS = 1 << 18 }; // entries between looks at a cancel
+
+typedef struct {
+  int32_t *starts, *columns;
+  char *values;
+  GmDtype dtype;
+  int64_t rows, width, count;
+} Matrix;
+
+static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+
+static void *value_at(const Matrix *m, int64_t entry) {
+  return m->values + entry * (m->dtype == GM_FLOAT32 ? 4 : 8);
+}
+
+static void move_value(GmDtype dtype, void *to, const void *from) {
+  if (dtype == GM_FLOAT32)
+    memmove(to, from, 4);
+  else
+    memmove(to, from, 8);
+}
+
+// ---- Reading
+
+static bool read_starts(Job *job, const GmDense *indptr, const char *name, Matrix *m) {
+  const void *given = job_input_on_host(job, indptr);
+  m->starts = job_alloc_host(job, (m->rows + 1) * 4);
+  for (int64_t row = 0, last = 0; row <= m->rows && job_ok(job); row++) {
+    int64_t start = gm_load_integer(indptr->dtype, given, row);
+    if (start < last || start > m->count || (row == 0 && start != 0) || (row == m->rows && start != m->count))
+      return gm_fail(&job->error, GM_BAD_REQUEST,
+                     "the indptr of '%s' must rise from 0 to its %lld entries, but entry %lld is %lld", name,
+                     (long long)m->count, (long long)row, (long long)start);
+    m->starts[row] = (int32_t)(last = start);
+  }
+  return job_ok(job);
+}
+
+static bool read_columns(Job *job, const GmDense *indices, const char *name, Matrix *m) {
+  const void *given = job_input_on_host(job, indices);
+  m->columns = indices->dtype == GM_INT32 ? (int32_t *)given : job_alloc_host(job, m->count * 4);
+  for (int64_t from = 0; from < m->count && job_may_go_on(job); from += STRETCH) {
+    int64_t stray = m->count;
+#pragma omp parallel for reduction(min : stray) if (m->count > WORTH_THREADS)
+    for (int64_t k = from; k < least(from + STRETCH, m->count); k++) {
+      int64_t column = gm_load_integer(indices->dtype, given, k);
+      stray = column < 0 || column >= m->width ? least(stray, k) : stray;
+      m->columns[k] = (int32_t)column;
+    }
+    if (stray < m->count)
+      return gm_fail(
+          &job->error, GM_BAD_REQUEST, "'%s' has %lld columns, but entry %lld of its indices is %lld", name,
+          (long long)m->width, (long long)stray, (long long)gm_load_integer(indices->dtype, given, stray));
+  }
+  return job_ok(job);
+}
+
+// Narrow values are widened, so that adding those of one cell is safe.
+static bool read_values(Job *job, const GmDense *values, Matrix *m) {
+  const void *given = job_input_on_host(job, values);
+  bool is_real = gm_dtype_is_float(values->dtype);
+  m->dtype = gm_dtype_size(values->dtype) == 8 ? values->dtype : is_real ? GM_FLOAT32 : GM_INT64;
+  m->values = m->dtype == values->dtype ? (char *)given : job_alloc_host(job, m->count * (is_real ? 4 : 8));
+  for (int64_t k = 0; m->dtype != values->dtype && k < m->count && (k % STRETCH || job_may_go_on(job)); k++)
+    if (is_real)
+      gm_store_real(m->dtype, m->values, k, gm_load_real(values->dtype, given, k));
+    else
+      gm_store_integer(m->dtype, m->values, k, gm_load_integer(values->dtype, given, k));
+  return job_ok(job);
+}
+
+// ---- Putting in order
+
+// The row after the last of a stretch that starts at this one.
+static int64_t stretch_end(const int32_t *starts, int64_t rows, int64_t from) {
+  int64_t to = from + 1;
+  while (to < least(rows, from + STRETCH) && starts[to] - starts[from] < STRETCH)
+    to++;
+  return to;
+}
+
+static void survey(Job *job, const Matrix *m, bool *is_tidy, bool *is_pattern) {
+  bool tidy = true, pattern = true;
+  for (int64_t from = 0, to; from < m->rows && job_may_go_on(job); from = to) {
+    to = stretch_end(m->starts, m->rows, from);
+#pragma omp parallel for reduction(& : tidy, pattern) if (m->count > WORTH_THREADS)
+    for (int64_t row = from; row < to; row++)
+      for (int64_t k = m->starts[row]; k < m->starts[row + 1]; k++) {
+        double value = gm_load_real(m->dtype, m->values, k);
+        tidy &= value != 0 && (k == m->starts[row] || m->columns[k - 1] < m->columns[k]);
+        pattern &= value == 1;
+      }
+  }
+  *is_tidy = tidy;
+  *is_pattern = pattern;
+}
+
+typedef struct {
+  int32_t column, place;
+  char value[8];
+} Loose;
+
+static int by_column(const void *left, const void *right) {
+  const Loose *a = left, *b = right;
+  return a->column != b->column ? a->column - b->column : a->place - b->place;
+}
+
+static void add_value(GmDtype dtype, void *total, const void *term) {
+  if (gm_dtype_is_float(dtype))
+    gm_store_real(dtype, total, 0, gm_load_real(dtype, total, 0) + gm_load_real(dtype, term, 0));
+  else
+    gm_store_integer(
+        dtype, total, 0,
+        (int64_t)((uint64_t)gm_load_integer(dtype, total, 0) + (uint64_t)gm_load_integer(dtype, term, 0)));
+}
+
+// Moves entries [from, to) down to `kept`, and gives where they end.
+static int32_t tidy_row(Matrix *m, Loose *loose, int32_t from, int32_t to, int32_t kept) {
+  int32_t count = to - from;
+  for (int32_t k = 0; k < count; k++) {
+    loose[k] = (Loose){m->columns[from + k], k};
+    move_value(m->dtype, loose[k].value, value_at(m, from + k));
+  }
+  qsort(loose, (size_t)count, sizeof *loose, by_column);
+  for (int32_t k = 0; k < count;) {
+    m->columns[kept] = loose[k].column;
+    move_value(m->dtype, value_at(m, kept), loose[k++].value);
+    while (k < count && loose[k].column == m->columns[kept])
+      add_value(m->dtype, value_at(m, kept), loose[k++].value);
+    kept += gm_load_real(m->dtype, m->values, kept) != 0;
+  }
+  return kept;
+}
+
+static int64_t longest_row(const Matrix *m) {
+  int64_t longest = 0;
+  for (int64_t row = 0; row < m->rows; row++)
+    longest = m->starts[row + 1] - m->starts[row] > longest ? m->starts[row + 1] - m->starts[row] : longest;
+  return longest;
+}
+
+static bool tidy(Job *job, Matrix *m) {
+  Loose *loose = job_alloc_host(job, longest_row(m) * (int64_t)sizeof *loose);
+  for (int32_t row = 0, from = 0; row < m->rows && job_may_go_on(job); row++) {
+    int32_t to = m->starts[row + 1];
+    m->starts[row + 1] = tidy_row(m, loose, from, to, m->starts[row]);
+    from = to;
+  }
+  m->count = m->starts[m->rows];
+  return job_ok(job);
+}
+
+void forget_values(Input *input) {
+  input->entries.is_pattern = true;
+  input->values.shape[0] = 0;
+}
+
+static void describe(const Matrix *m, bool is_pattern, Input *input) {
+  input->dtype = m->dtype;
+  input->rank = 2;
+  input->shape[0] = m->rows;
+  input->shape[1] = m->width;
+  input->entries = (Entries){m->starts, m->columns, m->count, longest_row(m)};
+  input->values = (GmDense){m->dtype, 1, {m->count}, .data = m->values, .fd = -1};
+  if (is_pattern)
+    forget_values(input);
+}
+
+bool read_entries(Job *job, const GmArray *array, Input *input) {
+  Matrix m = {.rows = array->shape[0], .width = array->shape[1], .count = array->values.shape[0]};
+  if (m.rows >= INT32_MAX || m.width >= INT32_MAX || m.count >= INT32_MAX)
+    return gm_fail(&job->error, GM_TOO_LARGE, "sparse '%s' must have under 2^31 rows, columns and entries",
+                   input->name);
+  bool is_tidy = false, is_pattern = false;
+  if (!read_starts(job, &array->offsets, input->name, &m) ||
+      !read_columns(job, &array->indices, input->name, &m) || !read_values(job, &array->values, &m))
+    return false;
+  survey(job, &m, &is_tidy, &is_pattern);
+  if (!is_tidy && tidy(job, &m))
+    survey(job, &m, &is_tidy, &is_pattern);
+  describe(&m, is_pattern, input);
+  return job_ok(job);
+}
+
+// ---- Other forms
+
+// Each thread reads all of these rows, but takes only the entries of its own columns. `next` has each
+// column's next free place, which is only counted up until the transposed matrix has its `columns`.
+static void deal_rows(const Input *input, int64_t from, int64_t to, int32_t *next, const Matrix *transposed) {
+  const Entries entries = input->entries;
+  const Matrix given = {.values = (char *)input->values.data, .dtype = input->dtype};
+#pragma omp parallel if (entries.count > WORTH_THREADS)
+  {
+    uint32_t share = (uint32_t)(transposed->rows / omp_get_num_threads() + 1),
+             first = share * (uint32_t)omp_get_thread_num();
+    for (int64_t row = from; row < to; row++)
+      for (int32_t k = entries.starts[row], end = entries.starts[row + 1]; k < end; k++) {
+        if ((uint32_t)entries.columns[k] - first >= share)
+          continue;
+        int32_t place = next[entries.columns[k]]++;
+        if (transposed->columns)
+          transposed->columns[place] = (int32_t)row;
+        if (transposed->columns && !entries.is_pattern)
+          move_value(given.dtype, value_at(transposed, place), value_at(&given, k));
+      }
+  }
+}
+
+static void deal(Job *job, const Input *input, int32_t *next, const Matrix *transposed) {
+  for (int64_t from = 0, to; from < input->shape[0] && job_may_go_on(job); from = to) {
+    to = stretch_end(input->entries.starts, input->shape[0], from);
+    deal_rows(input, from, to, next, transposed);
+  }
+}
+
+bool transpose_entries(Job *job, const Input *input, Input *transposed) {
+  Matrix m = {.dtype = input->dtype,
+              .rows = input->shape[1],
+              .width = input->shape[0],
+              .count = input->entries.count};
+  if (!(m.starts = job_alloc_host(job, (m.rows + 2) * 4)))
+    return false;
+  // Counted two places on and filled one place on, each start ends where it belongs.
+  deal(job, input, m.starts + 2, &m);
+  for (int64_t row = 2; row <= m.rows; row++)
+    m.starts[row] += m.starts[row - 1];
+  m.columns = job_alloc_host(job, m.count * 4);
+  m.values = job_alloc_host(job, gm_dense_bytes(&input->values));
+  deal(job, input, m.starts + 1, &m);
+  *transposed = *input;
+  describe(&m, input->entries.is_pattern, transposed);
+  return job_ok(job);
+}
+
+bool spread_entries(Job *job, Input *input) {
+  const Entries entries = input->entries;
+  const Matrix given = {.values = (char *)input->values.data, .dtype = input->dtype};
+  int64_t bytes = 0;
+  Matrix dense = {.dtype = input->dtype};
+  dense.values = job_alloc_host(job, gm_shape_bytes(input->dtype, 2, input->shape, &bytes) ? bytes : -1);
+  for (int64_t row = 0; row < input->shape[0] && job_may_go_on(job); row++)
+    for (int32_t k = entries.starts[row]; k < entries.starts[row + 1]; k++) {
+      void *cell = value_at(&dense, row * input->shape[1] + entries.columns[k]);
+      if (entries.is_pattern)
+        gm_store_real(dense.dtype, cell, 0, 1);
+      else
+        move_value(dense.dtype, cell, value_at(&given, k));
+    }
+  input->entries = (Entries){0};
+  input->values =
+      (GmDense){input->dtype, 2, {input->shape[0], input->shape[1]}, .data = dense.values, .fd = -1};
+  return job_ok(job);
+}
