@@ -128,7 +128,9 @@ Statement *build_statement(Program *program, int target) {
     return NULL;
   const Array *array = &program->arrays[target];
   for (int axis = 0; axis < array->rank; axis++) {
-    indices[axis] = (Variable){.name = "index", .slot = axis, .dimension = array->dimension[axis]};
+    indices[axis] = (Variable){.name = (const char *[]){"i", "j", "k", "l"}[axis],
+                               .slot = axis,
+                               .dimension = array->dimension[axis]};
     statement->index[axis] = &indices[axis];
   }
   statement->group = program->group_count++;

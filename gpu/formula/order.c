@@ -165,6 +165,13 @@ static Statement *new_result(Program *program, int *array) {
   return statement;
 }
 
+static bool add_edge(Checker *checker, Expr *read) {
+  const Syntax *edge = find_name(checker, checker->program->arrays[read->array].name)->edge_numbers[0];
+  for (int axis = 0; edge && axis < 2; axis++)
+    read->args[2 + axis] = resolve_edge(checker, edge, 0);
+  return checker->error->code == GM_OK;
+}
+
 static bool return_last_corner(Checker *checker) {
   Program *program = checker->program;
   int table = program->body->target->array;
@@ -175,14 +182,22 @@ static bool return_last_corner(Checker *checker) {
                      program->arrays[statement->target->array].name);
   Statement *statement = new_result(program, &program->value);
   Expr *corner = statement ? statement->value = build_read(program, (Span){0}, table) : NULL;
-  const Syntax *edge = find_name(checker, program->arrays[table].name)->edge_numbers[0];
-  for (int axis = 0; corner && axis < 2; axis++) {
+  for (int axis = 0; corner && axis < 2; axis++)
     corner->args[axis] = program->order.direction[axis] > 0
                              ? build_of_dimension(program, OP_END, (Span){0}, program->table_dimension[axis])
                              : build_integer(program, (Span){0}, 0);
-    corner->args[2 + axis] = edge ? resolve_edge(checker, edge, 0) : NULL;
-  }
-  return checker->error->code == GM_OK;
+  return corner && add_edge(checker, corner);
+}
+
+// The cells outside a window are in no table, so a whole table is returned as a copy that has its edge there.
+static bool return_windowed_table(Checker *checker) {
+  Program *program = checker->program;
+  int table = program->value;
+  if (program->window == NONE || !program->arrays[table].is_table)
+    return true;
+  program->value = build_twin(program, table, ARRAY_PER_ITEM);
+  program->finish = build_copy(program, program->value, table);
+  return program->finish && add_edge(checker, program->finish->value);
 }
 
 static bool is_at_another_cell(const Statement *statement, const Expr *read, void *first) {
@@ -224,5 +239,6 @@ bool settle_order(Checker *checker) {
   return check_cell_statements(checker) &&
          !any_table_read(program, program->body, reads_own_cell_too_early, checker) &&
          choose_order(checker) && settle_window(program) &&
-         (program->value == NONE ? return_last_corner(checker) : return_coords(program));
+         (program->value == NONE ? return_last_corner(checker)
+                                 : return_windowed_table(checker) && return_coords(program));
 }

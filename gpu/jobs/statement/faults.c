@@ -51,9 +51,10 @@ static void describe_stray_access(Job *job, const Program *program, Site site, c
     else
       text_add(&shape, "%s%lld", axis ? " x " : "",
                (long long)item_extent(program, array->dimension[axis], status->item, NULL));
-  fail_at(&job->error, GM_OUT_OF_BOUNDS, span, "%.*s is outside '%s' (%s)%s%s",
+  fail_at(&job->error, GM_OUT_OF_BOUNDS, span, "%.*s is outside '%s' (%s)%s%s%s",
           span.text ? span.end - span.start : 8, span.text ? span.text + span.start : "the cell", array->name,
-          shape.bytes ? shape.bytes : "", where,
+          shape.bytes ? shape.bytes : "", array->is_table && program->window != NONE ? " or its window" : "",
+          where,
           site.expr == site.statement->target ? "" : "; guard the read with ?:, or give the array an edge");
   text_free(&shape);
 }

@@ -158,7 +158,8 @@ static bool is_expected_failure(const Trial *trial, const GmMessage *reply) {
   GmCode code = gm_code_named(outcome(reply, "code"));
   if (code == GM_BAD_FORMULA)
     return trial->risk == RISK_OF_METHOD && strstr(outcome(reply, "message"), "not computed yet");
-  return code == GM_DIVERGED || code == (GmCode[]){GM_OK, GM_OUT_OF_BOUNDS, GM_DIVISION_BY_ZERO, GM_EMPTY}[trial->risk];
+  return code == GM_DIVERGED ||
+         code == (GmCode[]){GM_OK, GM_OUT_OF_BOUNDS, GM_DIVISION_BY_ZERO, GM_EMPTY}[trial->risk];
 }
 
 static void compare_once(Trial *trial, const Data *data, Tally *tally) {

@@ -121,6 +121,18 @@ static void rows_of_unequal_length_come_as_a_list(void **state) {
   assert_shape(on, result, "value", GM_INT64, 0, 3);
 }
 
+static void cells_outside_a_window_are_the_edge(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_SECOND_DOUBLE(on);
+  const GmValue *result =
+      WAVEFRONT("edge D = 50; D[i,j] = D[i-1,j] + 1; D[0,j] = j; return D", "shape: [3, 4], window: 1");
+  assert_cells(on, result, "value", 0, 1, 50, 50, 1, 2, 51, 50, 50, 3, 52, 51);
+  result = WAVEFRONT("edge D = 50; D[i,j] = i + j; return sum(D[i,j] for i, j)", "shape: [3, 4], window: 1");
+  assert_cells(on, result, "value", 1 + 6 + 12);
+  if (is_reference(on))
+    assert_contains(REFUSED(GM_OUT_OF_BOUNDS, "D[i,j] = 1", "shape: [2, 4], window: 1")->message, "window");
+}
+
 static void a_table_has_no_default_edge(void **state) {
   const TestExecutor *on = *state;
   SKIP_SECOND_DOUBLE(on);
@@ -155,6 +167,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(a_matrix_chain_reads_its_row_and_column),
       cmocka_unit_test(coords_go_to_the_first_of_equals),
       cmocka_unit_test(rows_of_unequal_length_come_as_a_list),
+      cmocka_unit_test(cells_outside_a_window_are_the_edge),
       cmocka_unit_test(a_table_has_no_default_edge),
       cmocka_unit_test(a_computed_read_must_be_ready),
       cmocka_unit_test(tables_too_large_are_refused),
