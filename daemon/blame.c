@@ -4,7 +4,7 @@
 enum { KILLS_BEFORE_ISOLATION = 3, MOST_KILLS = 4 };
 
 static void isolate(Supervised *worker, Request *request, const GmError *cause) {
-  Supervised *isolated = supervisor_get(worker->daemon, worker->device, true);
+  Supervised *isolated = supervisor_get(worker->daemon, worker->device, ROLE_ISOLATED);
   if (!isolated) {
     request_fail(request, cause);
     return;
@@ -14,7 +14,8 @@ static void isolate(Supervised *worker, Request *request, const GmError *cause) 
 }
 
 static void judge_after_kill(Supervised *worker, Request *request, const GmError *cause) {
-  if (++request->job.kills < KILLS_BEFORE_ISOLATION) {
+  int tries_in_place = worker->role == ROLE_THROWAWAY ? MOST_KILLS : KILLS_BEFORE_ISOLATION;
+  if (++request->job.kills < tries_in_place) {
     queue_add_first(&worker->queue, request);
   } else if (request->job.kills < MOST_KILLS) {
     isolate(worker, request, cause);
@@ -34,7 +35,7 @@ static int count_sent(const Queue *queue) {
 }
 
 void blame_jobs(Supervised *worker, Loss loss, const GmError *cause) {
-  bool proved = worker->isolated || (loss == LOSS_FAULT && count_sent(&worker->queue) == 1);
+  bool proved = worker->role != ROLE_SHARED || (loss == LOSS_FAULT && count_sent(&worker->queue) == 1);
   LIST_EACH (node, &worker->queue.running) {
     Request *request = OWNER(node, Request, place);
     bool was_sent = request->job.sent;

@@ -19,8 +19,8 @@ struct Child {
 };
 
 typedef struct {
-  const char *words[16];
-  char numbers[16][24];
+  const char *words[20];
+  char numbers[20][24];
   int count;
 } Arguments;
 
@@ -36,9 +36,10 @@ static void add_limit(Arguments *arguments, const char *name, int64_t value) {
     add_option(arguments, name, text);
 }
 
-static void list_arguments(Arguments *arguments, const Config *config, const char *device) {
+static void list_arguments(Arguments *arguments, const Config *config, const char *device, bool throwaway) {
   *arguments = (Arguments){.words = {"gpumatd"}, .count = 1};
   add_option(arguments, "--worker", device);
+  add_limit(arguments, "--throwaway", throwaway);
   if (*config->cache_directory)
     add_option(arguments, "--cache-dir", config->cache_directory);
   add_limit(arguments, "--cache-bytes", config->cache_bytes);
@@ -64,9 +65,9 @@ static void on_end(uv_process_t *process, int64_t status, int signal) {
 }
 
 // In a session of its own, so that Ctrl-C reaches only the daemon, which then lets jobs finish.
-static int spawn(Child *child, const char *device, int socket) {
+static int spawn(Child *child, const char *device, bool throwaway, int socket) {
   Arguments arguments;
-  list_arguments(&arguments, &child->daemon->config, device);
+  list_arguments(&arguments, &child->daemon->config, device, throwaway);
   uv_stdio_container_t files[] = {{UV_IGNORE},
                                   {UV_INHERIT_FD, .data.fd = STDERR_FILENO},
                                   {UV_INHERIT_FD, .data.fd = STDERR_FILENO},
@@ -83,8 +84,8 @@ static int spawn(Child *child, const char *device, int socket) {
   return problem;
 }
 
-Child *child_spawn(Daemon *daemon, const char *device, ChildEnded *ended, void *owner, int *socket,
-                   GmError *error) {
+Child *child_spawn(Daemon *daemon, const char *device, bool throwaway, ChildEnded *ended, void *owner,
+                   int *socket, GmError *error) {
   int pair[2];
   Child *child = malloc(sizeof *child);
   if (!child || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0) {
@@ -93,7 +94,7 @@ Child *child_spawn(Daemon *daemon, const char *device, ChildEnded *ended, void *
     return NULL;
   }
   *child = (Child){.daemon = daemon, .ended = ended, .owner = owner};
-  int problem = spawn(child, device, pair[1]);
+  int problem = spawn(child, device, throwaway, pair[1]);
   close(pair[1]);
   if (problem) {
     gm_fail(error, GM_WORKER_LOST, "cannot start a worker: %s", uv_strerror(problem));
@@ -111,6 +112,7 @@ int child_pid(const Child *child) { return child->process.pid; }
 
 static void after_grace(uv_timer_t *grace) {
   Child *child = grace->data;
+  uv_kill(-child->process.pid, SIGKILL); // its group, which may hold a sanitizer
   uv_process_kill(&child->process, SIGKILL);
 }
 

@@ -15,7 +15,7 @@
 #define MIB (INT64_C(1) << 20)
 #define NO_BOUND (INT64_C(1) << 60)
 
-typedef enum { PATH, DEVICE, OCTAL, AMOUNT, SECONDS } SettingKind;
+typedef enum { PATH, DEVICE, YES_OR_NO, OCTAL, AMOUNT, SECONDS } SettingKind;
 
 typedef struct {
   const char *section, *name;
@@ -35,6 +35,7 @@ static const Setting settings[] = {
     {"daemon", "start_seconds", SECONDS, AT(start_ms), 100, NO_BOUND},
     {"daemon", "hang_seconds", SECONDS, AT(hang_ms), 2000, NO_BOUND},
     {"daemon", "poll_microseconds", AMOUNT, AT(poll_microseconds), 0, 1000000},
+    {"daemon", "source_from_anyone", YES_OR_NO, AT(source_from_anyone)},
     {"limits", "connections", AMOUNT, AT(quota[QUOTA_CONNECTIONS]), 1, NO_BOUND},
     {"limits", "descriptors", AMOUNT, AT(quota[QUOTA_DESCRIPTORS]), 2, NO_BOUND},
     {"limits", "queued_jobs", AMOUNT, AT(quota[QUOTA_QUEUED_JOBS]), 1, NO_BOUND},
@@ -51,6 +52,7 @@ static const Setting settings[] = {
     {"limits", "job_bytes", AMOUNT, AT(job_bytes), 1, NO_BOUND},
     {"limits", "compile_seconds", AMOUNT, AT(compile_seconds), 1, 86400},
     {"limits", "compile_bytes", AMOUNT, AT(compile_bytes), 1, NO_BOUND},
+    {"limits", "source_seconds", SECONDS, AT(source_ms), 100, NO_BOUND},
     {"limits", "cache_bytes", AMOUNT, AT(cache_bytes), 1, NO_BOUND},
     {NULL},
 };
@@ -89,6 +91,7 @@ void config_set_defaults(Config *config) {
       .stop_ms = 20000,
       .start_ms = 60000,
       .hang_ms = 10000,
+      .source_ms = 60000,
       .quota = {[QUOTA_CONNECTIONS] = 1024,
                 [QUOTA_DESCRIPTORS] = 16384,
                 [QUOTA_QUEUED_JOBS] = 131072,
@@ -152,6 +155,11 @@ static bool set_device(const char *text, DeviceChoice *to, GmError *error) {
 static bool apply(const Setting *setting, const char *value, void *to, GmError *error) {
   if (setting->kind == DEVICE)
     return set_device(value, to, error);
+  if (setting->kind == YES_OR_NO) {
+    *(bool *)to = strcmp(value, "yes") == 0;
+    return *(bool *)to || strcmp(value, "no") == 0 ||
+           gm_fail(error, GM_BAD_REQUEST, "`%s` must be yes or no, not `%s`", setting->name, value);
+  }
   if (setting->kind != PATH)
     return set_number(setting, value, to, error);
   return (*value && snprintf(to, PATH_MAX, "%s", value) < PATH_MAX) ||

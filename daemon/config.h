@@ -24,7 +24,8 @@ typedef struct {
   char socket[PATH_MAX], cache_directory[PATH_MAX];
   DeviceChoice device;
   int64_t socket_mode, poll_microseconds;
-  int64_t idle_ms, stop_ms, start_ms, hang_ms;
+  int64_t idle_ms, stop_ms, start_ms, hang_ms, source_ms;
+  bool source_from_anyone;
   int64_t quota[QUOTA_COUNT];
   int64_t running_jobs, pipeline;
   int64_t frame_bytes, frame_values, frame_depth, array_bytes;

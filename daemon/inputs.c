@@ -50,14 +50,25 @@ static bool add_named_inputs(Request *request, const GmValue *map, GmError *erro
   return true;
 }
 
+static bool add_listed_inputs(Request *request, const GmValue *list, GmError *error) {
+  for (size_t i = 0; i < gm_count(list); i++)
+    if (!gm_is_number(gm_item(list, i)) && !add_array(request, gm_item(list, i), error))
+      return false;
+  return true;
+}
+
 bool inputs_find(Request *request, GmError *error) {
   const GmValue *params = request->message->params;
   if (strcmp(request->method->name, "get") == 0)
     return add_named(request, gm_get(params, "name"), error);
   for (const GmParam *param = request->method->params; param->name; param++) {
-    bool holds_arrays = param->type == GM_PARAM_ARRAY || param->type == GM_PARAM_INPUTS;
-    const GmValue *value = holds_arrays ? gm_get(params, param->name) : NULL;
-    if (value && !(param->type == GM_PARAM_ARRAY ? add_array : add_named_inputs)(request, value, error))
+    bool (*add)(Request *, const GmValue *, GmError *) = param->type == GM_PARAM_ARRAY    ? add_array
+                                                         : param->type == GM_PARAM_INPUTS ? add_named_inputs
+                                                         : param->type == GM_PARAM_ARGUMENTS
+                                                             ? add_listed_inputs
+                                                             : NULL;
+    const GmValue *value = add ? gm_get(params, param->name) : NULL;
+    if (value && !add(request, value, error))
       return false;
   }
   return true;
@@ -125,6 +136,10 @@ static void write_parameter(const Request *request, const GmValue *value, GmWrit
       gm_write_value(writer, &value->via.map.ptr[i].key);
       write_parameter(request, &value->via.map.ptr[i].val, writer);
     }
+  } else if (value->type == MSGPACK_OBJECT_ARRAY) {
+    gm_write_list(writer, gm_count(value));
+    for (size_t i = 0; i < gm_count(value); i++)
+      write_parameter(request, gm_item(value, i), writer);
   } else {
     gm_write_value(writer, value);
   }

@@ -1,7 +1,7 @@
 #include "daemon/keep.h"
 
-#include "daemon/entries.h"
 #include "daemon/result.h"
+#include "protocol/entries.h"
 #include "protocol/memfd.h"
 
 #include <fcntl.h>

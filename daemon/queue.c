@@ -1,7 +1,7 @@
 #include "daemon/queue.h"
 
-#include "daemon/entries.h"
 #include "daemon/inputs.h"
+#include "protocol/entries.h"
 
 #include <stdlib.h>
 

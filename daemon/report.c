@@ -1,7 +1,7 @@
 #include "daemon/report.h"
 
-#include "daemon/entries.h"
 #include "daemon/route.h"
+#include "protocol/entries.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -21,7 +21,7 @@ static void write_condition(GmWriter *writer, GmOpenMap *map, const char *device
 // ---- status
 
 static bool is_listed(const Supervised *worker) {
-  return !worker->isolated || worker->state != WORKER_STOPPED;
+  return worker->role == ROLE_SHARED || worker->state != WORKER_STOPPED;
 }
 
 static void write_worker(GmWriter *writer, const Supervised *worker) {
@@ -30,14 +30,14 @@ static void write_worker(GmWriter *writer, const Supervised *worker) {
   write_condition(writer, &map, worker->device, worker);
   entry_integer(writer, &map, "restarts", worker->restarts);
   entry_integer(writer, &map, "running", worker->queue.running_count);
-  if (worker->isolated)
-    entry_bool(writer, &map, "isolated", true);
+  if (worker->role != ROLE_SHARED)
+    entry_bool(writer, &map, worker->role == ROLE_ISOLATED ? "isolated" : "throwaway", true);
 }
 
 bool report_status(Connection *connection, const GmValue *params, GmWriter *writer, GmError *error) {
   (void)params, (void)error;
   const Daemon *daemon = connection->user->daemon;
-  const Supervised *usual = supervisor_find(daemon, route_default_device(daemon), false);
+  const Supervised *usual = supervisor_find(daemon, route_default_device(daemon), ROLE_SHARED);
   int64_t queued = 0, running = 0;
   size_t listed = 0;
   LIST_EACH (node, &daemon->workers) {
@@ -66,7 +66,7 @@ bool report_status(Connection *connection, const GmValue *params, GmWriter *writ
 // ---- devices
 
 static void write_device(GmWriter *writer, const Daemon *daemon, const char *device) {
-  const Supervised *worker = supervisor_find(daemon, device, false);
+  const Supervised *worker = supervisor_find(daemon, device, ROLE_SHARED);
   GmOpenMap map = gm_open_map(writer);
   write_condition(writer, &map, device, worker);
   if (worker && worker->hello)
@@ -149,7 +149,7 @@ static void write_param(GmWriter *writer, const GmParam *param) {
       [GM_PARAM_FLAG] = "boolean",    [GM_PARAM_INTEGER] = "integer", [GM_PARAM_NUMBER] = "number",
       [GM_PARAM_TEXT] = "text",       [GM_PARAM_SOURCE] = "text",     [GM_PARAM_CHOICE] = "choice",
       [GM_PARAM_NUMBERS] = "numbers", [GM_PARAM_SHAPE] = "shape",     [GM_PARAM_NAMES] = "names",
-      [GM_PARAM_ARRAY] = "array",     [GM_PARAM_INPUTS] = "inputs",
+      [GM_PARAM_ARRAY] = "array",     [GM_PARAM_INPUTS] = "inputs",   [GM_PARAM_ARGUMENTS] = "arguments",
   };
   GmOpenMap map = gm_open_map(writer);
   entry_string(writer, &map, "name", param->name);

@@ -1,7 +1,7 @@
 #include "daemon/result.h"
 
-#include "daemon/entries.h"
 #include "daemon/keep.h"
+#include "protocol/entries.h"
 #include "protocol/memfd.h"
 
 #include <inttypes.h>

@@ -5,11 +5,13 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_GPUS = 64, BRIEF_BYTES = 1 << 20 };
 
 const char *route_fallback_reason(const Daemon *daemon) {
-  const Supervised *gpu = daemon->config.device == USE_AUTO ? supervisor_find(daemon, "cuda:0", false) : NULL;
+  const Supervised *gpu =
+      daemon->config.device == USE_AUTO ? supervisor_find(daemon, "cuda:0", ROLE_SHARED) : NULL;
   return gpu && gpu->given_up && !gpu->hello ? gpu->problem.message : NULL;
 }
 
@@ -29,7 +31,7 @@ int route_gpu_count(const Daemon *daemon) {
 }
 
 void route_wake_default(Daemon *daemon) {
-  Supervised *worker = supervisor_get(daemon, route_default_device(daemon), false);
+  Supervised *worker = supervisor_get(daemon, route_default_device(daemon), ROLE_SHARED);
   if (worker)
     supervisor_wake(worker);
 }
@@ -63,19 +65,26 @@ static bool name_gpu(const Daemon *daemon, GmText asked, char device[static 16],
   return true;
 }
 
+static bool has_source(const Request *request) { return gm_get(request->message->params, "source") != NULL; }
+
+// It opens the GPUs itself, and must start though none of them works.
+static bool is_doctor(const Request *request) { return strcmp(request->method->family, "doctor") == 0; }
+
 static Supervised *choose_worker(Request *request, GmError *error) {
   Daemon *daemon = request->user->daemon;
   const GmValue *asked = gm_get(request->message->params, "device");
   char gpu[16];
   const char *device = gpu;
   request->job.automatic = !asked || gm_text_is(asked, "auto");
-  if (request->job.automatic)
+  if (is_doctor(request))
+    device = "cpu";
+  else if (request->job.automatic)
     device = route_default_device(daemon);
   else if (gm_text_is(asked, "cpu") || gm_text_is(asked, "reference"))
     device = "cpu";
   else if (!name_gpu(daemon, gm_text(asked), gpu, error))
     return NULL;
-  Supervised *worker = supervisor_get(daemon, device, false);
+  Supervised *worker = supervisor_get(daemon, device, is_doctor(request) ? ROLE_THROWAWAY : ROLE_SHARED);
   if (!worker)
     gm_fail_memory(error);
   return worker;
@@ -86,19 +95,39 @@ static void place(Request *request) {
   Supervised *worker = choose_worker(request, &error);
   if (worker)
     supervisor_wake(worker);
+  if (worker && worker->state != WORKER_UNAVAILABLE && has_source(request)) {
+    // Only the shared worker's first start shows whether the device exists.
+    if (!worker->hello) {
+      list_append(&worker->daemon->awaiting_starts, &request->place);
+      return;
+    }
+    if ((worker = supervisor_get(worker->daemon, worker->device, ROLE_THROWAWAY)))
+      supervisor_wake(worker);
+    else
+      gm_fail_memory(&error);
+  }
   if (worker && worker->state != WORKER_UNAVAILABLE)
     queue_add(&worker->queue, request);
   else
     request_fail(request, worker ? &worker->problem : &error);
 }
 
+static bool is_allowed(const Request *request, InputSurvey survey, GmError *error) {
+  const User *user = request->user;
+  if (has_source(request) && user->uid != geteuid() && !user->daemon->config.source_from_anyone)
+    return gm_fail(error, GM_FORBIDDEN,
+                   "only the daemon's own user may send CUDA source; use a private daemon (--private), or "
+                   "have `source_from_anyone = yes` set in this one's configuration");
+  return survey.fds <= GM_MAX_FDS ||
+         gm_fail(error, GM_TOO_LARGE,
+                 "a job may have at most %d arrays that are kept, large or by descriptor", GM_MAX_FDS);
+}
+
 // Only a reduction's cost is bounded by the size of its input.
 void route_job(Request *request) {
   InputSurvey survey = inputs_survey(request);
-  if (survey.fds > GM_MAX_FDS) {
-    GmError error = {0};
-    gm_fail(&error, GM_TOO_LARGE, "a job may have at most %d arrays that are kept, large or by descriptor",
-            GM_MAX_FDS);
+  GmError error = {0};
+  if (!is_allowed(request, survey, &error)) {
     request_fail(request, &error);
     return;
   }
@@ -109,7 +138,8 @@ void route_job(Request *request) {
 }
 
 void route_away_from(Supervised *worker) {
-  bool falls_back = strcmp(worker->device, "cuda:0") == 0 && route_fallback_reason(worker->daemon);
+  bool falls_back = worker->role == ROLE_SHARED && strcmp(worker->device, "cuda:0") == 0 &&
+                    route_fallback_reason(worker->daemon);
   List waiting;
   list_init(&waiting);
   queue_take_waiting(&worker->queue, &waiting);

@@ -1,9 +1,9 @@
 #include "daemon/serve.h"
 
-#include "daemon/entries.h"
 #include "daemon/keep.h"
 #include "daemon/report.h"
 #include "daemon/route.h"
+#include "protocol/entries.h"
 
 #include <string.h>
 

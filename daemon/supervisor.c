@@ -1,9 +1,9 @@
 #include "daemon/supervisor.h"
 
 #include "daemon/blame.h"
-#include "daemon/entries.h"
 #include "daemon/result.h"
 #include "daemon/route.h"
+#include "protocol/entries.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,7 +66,7 @@ static void give_up(Supervised *worker) {
   worker->given_up = true;
   worker->state = WORKER_UNAVAILABLE;
   worker->retry_ms = now(worker) + UNAVAILABLE_RETRY_MS;
-  if (worker->hello && !worker->isolated)
+  if (worker->hello && worker->role == ROLE_SHARED)
     uv_timer_start(&worker->restart, on_restart, UNAVAILABLE_RETRY_MS, 0);
   route_away_from(worker);
 }
@@ -75,15 +75,17 @@ static void give_up(Supervised *worker) {
 static void fail_to_start(Supervised *worker, const GmError *cause) {
   stop_process(worker, GRACE_MS);
   worker->problem = (GmError){0};
-  gm_fail(&worker->problem, worker->isolated ? GM_WORKER_LOST : GM_NO_DEVICE, "%s %s: %s", worker->device,
-          worker->isolated ? "failed, and the job could not be tried again"
-          : worker->hello  ? "was working and is gone"
-                           : "cannot be used",
+  gm_fail(&worker->problem, worker->role == ROLE_SHARED ? GM_NO_DEVICE : GM_WORKER_LOST, "%s %s: %s",
+          worker->device,
+          worker->role == ROLE_ISOLATED    ? "failed, and the job could not be tried again"
+          : worker->role == ROLE_THROWAWAY ? "gave the job no process of its own"
+          : worker->hello                  ? "was working and is gone"
+                                           : "cannot be used",
           cause->message);
   worker->problem.retry |= worker->hello != NULL;
   worker->problem.cuda = cause->cuda;
   if (++worker->failed_starts >= TRIES_TO_START ||
-      (cause->code == GM_NO_DEVICE && !worker->hello && !worker->isolated))
+      (cause->code == GM_NO_DEVICE && !worker->hello && worker->role == ROLE_SHARED))
     give_up(worker);
   else
     restart_after_back_off(worker, worker->failed_starts + 1);
@@ -92,6 +94,11 @@ static void fail_to_start(Supervised *worker, const GmError *cause) {
 static void lose(Supervised *worker, Loss loss, const GmError *cause) {
   if (worker->state == WORKER_STARTING) {
     fail_to_start(worker, cause);
+    return;
+  }
+  if (worker->role == ROLE_THROWAWAY) {
+    stop_process(worker, 0);
+    blame_jobs(worker, loss, cause);
     return;
   }
   if (loss == LOSS_FAULT) // the message may quote a user's formula
@@ -136,6 +143,8 @@ static void take_answer(Supervised *worker, GmMessage *answer) {
   }
   worker->losses = 0;
   queue_remove(request);
+  if (worker->role == ROLE_THROWAWAY)
+    stop_process(worker, 0);
   result_deliver(request, answer);
 }
 
@@ -220,6 +229,15 @@ static bool has_sent_jobs(const Supervised *worker) {
   return false;
 }
 
+static void end_at_time_limit(Supervised *worker) {
+  GmError cause = {0};
+  gm_fail(&cause, GM_TIMEOUT,
+          "the job was still running at the limit `source_seconds`, %g s; look for an endless loop, or a "
+          "barrier that not every thread reaches",
+          (double)worker->daemon->config.source_ms / 1000);
+  lose(worker, LOSS_FAULT, &cause);
+}
+
 static void on_tick(uv_timer_t *clock) {
   Supervised *worker = clock->data;
   const Config *config = &worker->daemon->config;
@@ -232,6 +250,9 @@ static void on_tick(uv_timer_t *clock) {
       lose_because(worker, LOSS_CRASH, "was not ready within `start_seconds`", "");
   } else if (!has_sent_jobs(worker)) {
     uv_timer_stop(clock);
+  } else if (worker->role == ROLE_THROWAWAY) {
+    if (worker->busy_ticks++ * TICK_MS >= config->source_ms)
+      end_at_time_limit(worker);
   } else if (silent_ms >= config->hang_ms) {
     lose_because(worker, LOSS_CRASH, "hung", "");
   } else if (ignores_a_cancel(worker)) {
@@ -274,7 +295,9 @@ static void start(Supervised *worker) {
   int socket;
   uv_timer_stop(&worker->restart);
   worker->state = WORKER_STARTING;
-  worker->child = child_spawn(worker->daemon, worker->device, on_ended, worker, &socket, &error);
+  worker->busy_ticks = 0;
+  worker->child = child_spawn(worker->daemon, worker->device, worker->role == ROLE_THROWAWAY, on_ended,
+                              worker, &socket, &error);
   if (worker->child && !(worker->link = link_open(worker->daemon, socket, generous, &handlers, worker))) {
     close(socket);
     gm_fail_memory(&error);
@@ -291,22 +314,22 @@ void supervisor_wake(Supervised *worker) {
     start(worker);
 }
 
-Supervised *supervisor_find(const Daemon *daemon, const char *device, bool isolated) {
+Supervised *supervisor_find(const Daemon *daemon, const char *device, Role role) {
   LIST_EACH (node, &daemon->workers) {
     Supervised *worker = OWNER(node, Supervised, node);
-    if (worker->isolated == isolated && strcmp(worker->device, device) == 0)
+    if (worker->role == role && strcmp(worker->device, device) == 0)
       return worker;
   }
   return NULL;
 }
 
-Supervised *supervisor_get(Daemon *daemon, const char *device, bool isolated) {
-  Supervised *worker = supervisor_find(daemon, device, isolated);
+Supervised *supervisor_get(Daemon *daemon, const char *device, Role role) {
+  Supervised *worker = supervisor_find(daemon, device, role);
   if (worker || !(worker = malloc(sizeof *worker)))
     return worker;
-  *worker = (Supervised){.daemon = daemon, .isolated = isolated};
+  *worker = (Supervised){.daemon = daemon, .role = role};
   snprintf(worker->device, sizeof worker->device, "%s", device);
-  queue_init(&worker->queue, isolated ? 1 : LANES);
+  queue_init(&worker->queue, role == ROLE_SHARED ? LANES : 1);
   uv_timer_init(&daemon->loop, &worker->clock);
   uv_timer_init(&daemon->loop, &worker->restart);
   worker->clock.data = worker->restart.data = worker;
@@ -315,11 +338,26 @@ Supervised *supervisor_get(Daemon *daemon, const char *device, bool isolated) {
   return worker;
 }
 
+// Foreign code heeds no cancel, so its process is killed.
+static void tend_throwaway(Supervised *worker) {
+  Queue *queue = &worker->queue;
+  Request *request = list_is_empty(&queue->running) ? NULL : OWNER(queue->running.next, Request, place);
+  if (request && !request->connection) {
+    stop_process(worker, 0);
+    queue_remove(request);
+    request_end(request);
+  }
+  if (!queue_is_empty(queue))
+    supervisor_wake(worker);
+}
+
 void supervisor_dispatch(Daemon *daemon) {
   LIST_EACH (node, &daemon->workers) {
     Supervised *worker = OWNER(node, Supervised, node);
+    if (worker->role == ROLE_THROWAWAY)
+      tend_throwaway(worker);
     queue_dispatch(&worker->queue);
-    if (worker->isolated && worker->state != WORKER_STOPPED && queue_is_empty(&worker->queue)) {
+    if (worker->role != ROLE_SHARED && worker->state != WORKER_STOPPED && queue_is_empty(&worker->queue)) {
       stop_process(worker, GRACE_MS);
       worker->failed_starts = worker->losses = 0;
     }

@@ -13,11 +13,17 @@ typedef enum {
   WORKER_UNAVAILABLE
 } WorkerState;
 
+typedef enum {
+  ROLE_SHARED,
+  ROLE_ISOLATED,  // runs the suspects of a failure one at a time, beside the device's shared worker
+  ROLE_THROWAWAY, // a new process for each job, killed when that ends: for code that is not ours
+} Role;
+
 typedef struct {
   List node;
   Daemon *daemon;
   char device[16];
-  bool isolated; // runs the suspects of a failure one at a time, beside the device's usual worker
+  Role role;
   WorkerState state;
   Queue queue;
   Child *child;
@@ -26,13 +32,13 @@ typedef struct {
   GmError problem;  // why it last failed to start, if it has not been ready since
   bool given_up;    // ... and it has failed too often to keep jobs waiting for it
   uv_timer_t clock, restart;
-  int64_t silent_ticks;
+  int64_t silent_ticks, busy_ticks;
   int restarts, failed_starts, losses; // the last two count since it last did well
   uint64_t ready_ms, retry_ms;         // on the loop's clock
 } Supervised;
 
-Supervised *supervisor_find(const Daemon *daemon, const char *device, bool isolated); // or NULL
-Supervised *supervisor_get(Daemon *daemon, const char *device, bool isolated);        // or makes one
+Supervised *supervisor_find(const Daemon *daemon, const char *device, Role role); // or NULL
+Supervised *supervisor_get(Daemon *daemon, const char *device, Role role);        // or makes one
 void supervisor_wake(Supervised *worker); // starts it, unless it is up or has failed too recently
 
 void supervisor_dispatch(Daemon *daemon);

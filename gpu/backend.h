@@ -30,6 +30,12 @@ typedef struct {
   bool cooperative; // all blocks are resident at once, as a grid barrier needs
 } Launch;
 
+// The launch of a user's own kernel.
+typedef struct {
+  unsigned grid[3], block[3];
+  size_t shared_bytes;
+} Geometry;
+
 // What a lane keeps in device memory, all zero when a job begins.
 typedef struct {
   Status status;
@@ -43,8 +49,9 @@ typedef struct Stream Stream; // one lane's queue of work; only the lane's threa
 // A kernel as the device knows it. The figures are 0 on the CPU.
 typedef struct {
   char name[64];
+  const char *symbol; // read only by `find`: its name in the code, or NULL if that is `name`
   void *handle;
-  int registers;
+  int registers, most_threads;
   size_t shared_bytes, local_bytes; // static shared memory of a block; stack of a thread
 } Function;
 
@@ -93,6 +100,14 @@ typedef struct {
   int (*resident_blocks)(Device *device, const Function *function, int threads, size_t shared_bytes,
                          GmError *error);
   bool (*launch)(Stream *stream, const Function *function, Launch launch, const void *args, GmError *error);
+
+  // For CUDA source that is not ours; NULL on the CPU.
+  bool (*find_compiler)(int architecture, Compiler *compiler, GmError *error); // needs no GPU; 0 for any
+  int (*compile_foreign)(const char *path, const char *target);                // see foreign.h
+  // Waits without heeding a cancel. The job's time becomes that of this launch alone.
+  bool (*run_foreign)(Stream *stream, const Function *function, Geometry geometry, void **args,
+                      GmError *error);
+  int (*driver_version)(void); // 13000 for CUDA 13.0; 0 if there is no driver
 } Backend;
 
 extern const Backend cpu_backend, cuda_backend;

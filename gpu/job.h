@@ -108,6 +108,9 @@ int64_t job_next_slice(const Job *job, int64_t previous);
 
 void job_describe_plan(Job *job, const char *format, ...) __attribute__((format(printf, 2, 3))); // run.plan
 
+// For `explain`: who read the cell that won. On the CPU there are no blocks, and this is not called.
+void job_explain_winner(Job *job, int64_t block, int thread);
+
 // Sent if the request asked, and at most every 100 ms. A NaN residual is left out.
 void job_progress(Job *job, int64_t done, int64_t total, double residual);
 

@@ -81,6 +81,21 @@ static bool check_inputs(const GmParam *param, GmMessage *request, const GmValue
   return true;
 }
 
+static bool check_arguments(const GmParam *param, GmMessage *request, const GmValue *list, GmError *error) {
+  if (list->type != MSGPACK_OBJECT_ARRAY)
+    return refuse(param, "a list of arrays and numbers", list, error);
+  if (gm_count(list) > MOST_INPUTS)
+    return gm_fail(error, GM_TOO_LARGE, "`%s` has more than %d items", param->name, MOST_INPUTS);
+  for (size_t i = 0; i < gm_count(list); i++) {
+    char name[96];
+    snprintf(name, sizeof name, "%s[%zu]", param->name, i);
+    GmArray array;
+    if (!gm_is_number(gm_item(list, i)) && !gm_array_read(request, gm_item(list, i), name, &array, error))
+      return false;
+  }
+  return true;
+}
+
 static bool check_value(const GmParam *param, GmMessage *request, const GmValue *value, GmError *error) {
   GmArray array;
   switch (param->type) {
@@ -106,6 +121,8 @@ static bool check_value(const GmParam *param, GmMessage *request, const GmValue 
     return gm_array_read(request, value, param->name, &array, error);
   case GM_PARAM_INPUTS:
     return check_inputs(param, request, value, error);
+  case GM_PARAM_ARGUMENTS:
+    return check_arguments(param, request, value, error);
   }
   return gm_fail(error, GM_INTERNAL, "`%s` has no type in the method table", param->name);
 }

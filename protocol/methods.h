@@ -15,7 +15,8 @@ typedef enum {
   GM_PARAM_SHAPE,   // an integer, or a list of integers and nils
   GM_PARAM_NAMES,   // a text, or a list of them
   GM_PARAM_ARRAY,
-  GM_PARAM_INPUTS, // a map from names to arrays or numbers
+  GM_PARAM_INPUTS,    // a map from names to arrays or numbers
+  GM_PARAM_ARGUMENTS, // a list of arrays and numbers
 } GmParamType;
 
 enum {

@@ -13,7 +13,7 @@ const Option options[OPTION_COUNT] = {
     [OPTION_OUTPUT] = {"output", 'o', "[KEY=]FILE",
                        "write the main result, or another, as .npy, .csv, .tsv, .txt or .json"},
     [OPTION_JSON] = {"json", 0, NULL, "print the result, or the error, as JSON"},
-    [OPTION_FILE] = {"file", 'f', "FILE", "read the formula from a file"},
+    [OPTION_FILE] = {"file", 'f', "FILE", "read the formula or source from a file"},
     [OPTION_TEXT] = {"text", 0, NULL, "inputs are sequences as typed, not file names"},
     [OPTION_DTYPE] = {"dtype", 0, "TYPE", "convert float inputs to this type, such as float32"},
     [OPTION_COLUMNS] = {"columns", 0, "LIST", "read only these: names, numbers from 0, or slices such as 1:"},
@@ -67,9 +67,11 @@ static void add_setting(Command *command, const GmParam *param, const char *text
   command->settings[command->setting_count++] = (Setting){param, text};
 }
 
-static bool has_option(const GmParam *param) {
-  return !(param->flags & GM_WIRE_ONLY) && param->type != GM_PARAM_INPUTS;
+static bool takes_many(const GmParam *param) {
+  return param->type == GM_PARAM_INPUTS || param->type == GM_PARAM_ARGUMENTS;
 }
+
+static bool has_option(const GmParam *param) { return !(param->flags & GM_WIRE_ONLY) && !takes_many(param); }
 
 static const GmParam *find_param(const Command *command, GmText typed) {
   char name[OPTION_NAME_SIZE];
@@ -195,7 +197,7 @@ static bool place_words(Parser *parser) {
       add_setting(command, param, file);
       file = NULL;
     } else if (param->flags & GM_POSITIONAL) {
-      for (bool more = true; more && used < parser->word_count; more = param->type == GM_PARAM_INPUTS)
+      for (bool more = true; more && used < parser->word_count; more = takes_many(param))
         add_setting(command, param, parser->words[used++]);
     }
     if (param->flags & GM_REQUIRED && !command_setting(command, param->name))

@@ -21,12 +21,15 @@ static const struct {
     [GM_PARAM_NAMES] = {" NAME,...", "names"},
     [GM_PARAM_ARRAY] = {" INPUT", "array"},
     [GM_PARAM_INPUTS] = {"", "map"},
+    [GM_PARAM_ARGUMENTS] = {"", "list"},
 };
 
 static const char *param_as_typed(const GmParam *param, char text[LINE_SIZE]) {
   char name[OPTION_NAME_SIZE];
   if (param->type == GM_PARAM_INPUTS)
     return "NAME=INPUT...";
+  if (param->type == GM_PARAM_ARGUMENTS)
+    return "INPUT...";
   if (!(param->flags & GM_POSITIONAL)) {
     snprintf(text, LINE_SIZE, "--%s%s", option_name(param, name), types[param->type].placeholder);
     return text;

@@ -5,9 +5,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool is_input(const Argument *argument) {
-  return argument->param->type == GM_PARAM_ARRAY || argument->param->type == GM_PARAM_INPUTS;
+  return argument->param->type == GM_PARAM_ARRAY || argument->param->type == GM_PARAM_INPUTS ||
+         argument->param->type == GM_PARAM_ARGUMENTS;
 }
 
 static bool split_name(const Job *job, Argument *argument, GmError *error) {
@@ -58,13 +60,19 @@ static bool check_files(const Job *job, GmError *error) {
   return true;
 }
 
+// No kernel can be written without a bracket.
+static bool names_a_source_file(const Argument *argument) {
+  return strcmp(argument->param->name, "source") == 0 &&
+         (!strchr(argument->text, '(') || access(argument->text, F_OK) == 0);
+}
+
 static bool read_files(Job *job, InputOptions common, GmError *error) {
   const char *formula = NULL;
   for (size_t k = 0; k < job->count; k++) {
     Argument *argument = &job->arguments[k];
     if (argument->param->type != GM_PARAM_SOURCE)
       continue;
-    if (job->command->options[OPTION_FILE] &&
+    if ((job->command->options[OPTION_FILE] || names_a_source_file(argument)) &&
         !(argument->text = argument->source = input_read_text(argument->text, error)))
       return false;
     formula = argument->text;
@@ -135,30 +143,42 @@ static void write_file(const Input *file, GpumatRequest *request, const char *ke
 
 // With --text, a sequence of digits is a sequence too; but a formula still needs its numbers.
 static void write_input(const Job *job, const Argument *argument, GpumatRequest *request) {
-  const char *key = argument->name ? argument->name : argument->param->name;
+  bool is_listed = argument->param->type == GM_PARAM_ARGUMENTS;
+  const char *key = is_listed ? NULL : argument->name ? argument->name : argument->param->name;
   Number number;
   if (argument->is_file)
     write_file(&argument->file, request, key);
   else if (*argument->text == '@')
     gpumat_add_kept(request, key, argument->text + 1);
-  else if ((argument->name || !job->command->options[OPTION_TEXT]) && number_parse(argument->text, &number))
+  else if ((argument->name || is_listed || !job->command->options[OPTION_TEXT]) &&
+           number_parse(argument->text, &number))
     value_write_number(request, key, &number);
   else
     gpumat_add_text(request, key, argument->text);
+}
+
+static size_t count_alike(const Job *job, const GmParam *param) {
+  size_t count = 0;
+  for (size_t k = 0; k < job->count; k++)
+    count += job->arguments[k].param == param;
+  return count;
 }
 
 void job_write(const Job *job, GpumatRequest *request, const char *except) {
   for (size_t k = 0; k < job->count; k++) {
     const Argument *argument = &job->arguments[k];
     const GmParam *param = argument->param;
-    // A formula's inputs lie together, and share one map.
-    if (argument->name && (k == 0 || argument[-1].param != param))
+    // A formula's inputs lie together, and share one map; a kernel's share one list.
+    bool is_listed = param->type == GM_PARAM_ARGUMENTS, is_first = k == 0 || argument[-1].param != param;
+    if (argument->name && is_first)
       gpumat_begin_map(request, param->name);
+    if (is_listed && is_first)
+      gpumat_begin_list(request, param->name, count_alike(job, param));
     if (is_input(argument))
       write_input(job, argument, request);
     else if (!except || strcmp(param->name, except) != 0)
       value_write(param, argument->text, request);
-    if (argument->name && (k + 1 == job->count || argument[1].param != param))
+    if ((argument->name || is_listed) && (k + 1 == job->count || argument[1].param != param))
       gpumat_end(request);
   }
 }

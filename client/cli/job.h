@@ -19,6 +19,7 @@ typedef struct {
   const Command *command;
   Argument *arguments;
   size_t count;
+  char socket[128]; // once connected
 } Job;
 
 bool job_load(Job *job, const Command *command, GmError *error); // free it either way

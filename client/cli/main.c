@@ -1,4 +1,5 @@
 // The gpumat command: one request, from its arguments to its exit status.
+#include "client/cli/doctor.h"
 #include "client/cli/help.h"
 #include "client/cli/json.h"
 #include "client/cli/report.h"
@@ -76,14 +77,15 @@ static GpumatReply *wait_or_cancel(GpumatClient *client, uint32_t id, GpumatErro
 
 // Foreign source code is run only by the user's own daemon.
 static unsigned connect_flags(const Command *command) {
-  return command->options[OPTION_PRIVATE] || command_param(command, "source") ? GPUMAT_PRIVATE : 0;
+  return command->options[OPTION_PRIVATE] || command_setting(command, "source") ? GPUMAT_PRIVATE : 0;
 }
 
-static GpumatReply *call(const Job *job, GpumatError *error) {
+static GpumatReply *call(Job *job, GpumatError *error) {
   const Command *command = job->command;
   GpumatClient *client = gpumat_connect(command->options[OPTION_SOCKET], connect_flags(command), error);
   if (!client)
     return NULL;
+  gm_client_peer(client, job->socket, sizeof job->socket);
   ProgressLine progress = progress_start();
   gpumat_on_progress(client, progress_show, &progress);
   GpumatRequest *request = gpumat_request(client, command->method->name);
@@ -96,6 +98,11 @@ static GpumatReply *call(const Job *job, GpumatError *error) {
   progress_end(&progress);
   gpumat_close(client);
   return reply;
+}
+
+static bool is_healthy(const GpumatReply *reply) {
+  const GpumatValue *healthy = gpumat_get(gpumat_result(reply), "healthy");
+  return !healthy || gpumat_bool(healthy);
 }
 
 // In a batch, each item has its own answer.
@@ -111,16 +118,23 @@ static bool has_converged(GpumatReply *reply) {
   return true;
 }
 
+static Status present_diagnosis(const Job *job, GpumatReply *reply) {
+  doctor_print(job->socket, gpumat_result(reply));
+  return is_healthy(reply) ? STATUS_DONE : STATUS_FAILED;
+}
+
 static Status present(const Job *job, GpumatReply *reply) {
   const Command *command = job->command;
   GmError error = {0};
   if (!saves_write(&saves, reply, &error))
     return fail_here(command, &error);
+  if (strcmp(command->method->name, "doctor") == 0 && !command->options[OPTION_JSON])
+    return present_diagnosis(job, reply);
   if (command->options[OPTION_JSON]
           ? json_write_value(stdout, reply, gpumat_result(reply), &error) && putchar('\n')
           : show_result(reply, job, &saves, &error)) {
     if (has_converged(reply))
-      return STATUS_DONE;
+      return is_healthy(reply) ? STATUS_DONE : STATUS_FAILED;
     fflush(stdout);
     report_note("not converged: the steps ran out first; --steps allows more");
     return STATUS_NOT_CONVERGED;
@@ -128,7 +142,7 @@ static Status present(const Job *job, GpumatReply *reply) {
   return fail_here(command, &error);
 }
 
-static Status run_job(const Job *job) {
+static Status run_job(Job *job) {
   GpumatError error;
   GpumatReply *reply = call(job, &error);
   if (!reply)

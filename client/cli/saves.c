@@ -123,6 +123,9 @@ static bool write_value(const Save *save, GpumatReply *reply, const GpumatValue 
   GmDense array;
   if (output->format == OUTPUT_JSON)
     return json_write_value(output->file, reply, value, error) && fputc('\n', output->file);
+  // A kernel's only array is a list of one.
+  if (strcmp(save->key, "arrays") == 0 && gpumat_kind(value) == GPUMAT_LIST && gpumat_count(value) == 1)
+    value = gpumat_item(value, 0);
   if (result_is_numeric(value)) {
     if (result_dense(reply, value, &array, error))
       output_array(output->file, output->format, &array);

@@ -9,9 +9,11 @@
 #include <poll.h>
 #include <sched.h>
 #include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -272,4 +274,10 @@ GpumatReply *gpumat_call(GpumatRequest *request, GpumatError *error) {
   GpumatClient *client = request ? request->client : NULL;
   uint32_t id = gpumat_send(request, error);
   return id && client ? gpumat_wait(client, id, error) : NULL;
+}
+
+void gm_client_peer(const GpumatClient *client, char *path, size_t size) {
+  struct sockaddr_un address = {0};
+  bool known = getpeername(client->socket, (struct sockaddr *)&address, &(socklen_t){sizeof address}) == 0;
+  snprintf(path, size, "%.*s", known ? (int)sizeof address.sun_path : 0, address.sun_path);
 }

@@ -23,8 +23,9 @@ struct GpumatRequest {
 };
 
 uint32_t gm_client_next_id(GpumatClient *client);
-bool gm_request_finish(GpumatRequest *request); // false with request->error set
-GpumatReply *gm_reply_new(GmMessage *message);  // takes the message, even if it fails
+void gm_client_peer(const GpumatClient *client, char *path, size_t size); // of the daemon's socket
+bool gm_request_finish(GpumatRequest *request);                           // false with request->error set
+GpumatReply *gm_reply_new(GmMessage *message); // takes the message, even if it fails
 
 void gm_error_export(const GmError *from, GpumatError *to); // `to` may be NULL
 GpumatArray gm_array_export(const GmDense *dense);

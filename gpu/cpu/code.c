@@ -35,21 +35,8 @@ void cpu_describe_processor(const char *field, char *value, size_t size) {
   fclose(file);
 }
 
-static bool search_path(char *path, size_t size) {
-  const char *folders = getenv("PATH");
-  for (folders = folders ? folders : "/usr/local/bin:/usr/bin:/bin"; *folders; folders += *folders == ':') {
-    size_t length = strcspn(folders, ":");
-    if (folders[0] == '/' && snprintf(path, size, "%.*s/cc", (int)length, folders) < (int)size &&
-        access(path, X_OK) == 0)
-      return true;
-    folders += length;
-  }
-  path[0] = '\0';
-  return false;
-}
-
 void cpu_find_compiler(Compiler *compiler) {
-  if (!search_path(compiler->path, sizeof compiler->path))
+  if (!find_on_path("cc", compiler->path, sizeof compiler->path))
     return;
   char *identity = compiler->identity;
   size_t size = sizeof compiler->identity;

@@ -112,6 +112,11 @@ static int64_t free_bytes(Device *device) {
   return cudaMemGetInfo(&unused, &total) == cudaSuccess ? (int64_t)unused : 0;
 }
 
+static int driver_version(void) {
+  int version = 0;
+  return cudaDriverGetVersion(&version) == cudaSuccess ? version : 0;
+}
+
 const Backend cuda_backend = {
     .name = "cuda",
     .open = open_device,
@@ -135,4 +140,8 @@ const Backend cuda_backend = {
     .find = cuda_find,
     .resident_blocks = cuda_resident_blocks,
     .launch = cuda_launch,
+    .find_compiler = nvrtc_find_compiler,
+    .compile_foreign = nvrtc_compile_foreign,
+    .run_foreign = cuda_run_foreign,
+    .driver_version = driver_version,
 };

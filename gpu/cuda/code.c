@@ -39,12 +39,14 @@ void cuda_unload(Device *device, void *loaded) {
 bool cuda_find(Device *device, void *code, Function *function, GmError *error) {
   cudaKernel_t kernel;
   struct cudaFuncAttributes attributes;
-  if (!cuda_ok(cudaLibraryGetKernel(&kernel, ((Code *)code)->library, function->name), "looking for a kernel",
-               error) ||
+  if (!cuda_ok(cudaLibraryGetKernel(&kernel, ((Code *)code)->library,
+                                    function->symbol ? function->symbol : function->name),
+               "looking for a kernel", error) ||
       !cuda_ok(cudaFuncGetAttributes(&attributes, kernel), "loading a kernel", error))
     return false;
   function->handle = kernel;
   function->registers = attributes.numRegs;
+  function->most_threads = attributes.maxThreadsPerBlock;
   function->shared_bytes = attributes.sharedSizeBytes;
   function->local_bytes = attributes.localSizeBytes;
   int room = device->shared_bytes_per_block - (int)attributes.sharedSizeBytes;

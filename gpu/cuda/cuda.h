@@ -50,7 +50,8 @@ struct Stream {
 bool cuda_ok(cudaError_t result, const char *doing, GmError *error);
 
 // For a kernel: what its launch said, and what the synchronisation after it said. Always false.
-bool cuda_fail_kernel(const char *kernel, cudaError_t launch, cudaError_t sync, GmError *error);
+bool cuda_fail_kernel(const char *kernel, bool ran_alone, cudaError_t launch, cudaError_t sync,
+                      GmError *error);
 
 // ---- backend.c
 
@@ -67,6 +68,8 @@ double cuda_end_job(Stream *stream, GmError *error);
 bool cuda_fill(Stream *stream, void *to, int byte, size_t bytes, GmError *error);
 bool cuda_copy(Stream *stream, void *to, const void *from, size_t bytes, GmError *error);
 bool cuda_launch(Stream *stream, const Function *function, Launch launch, const void *args, GmError *error);
+bool cuda_run_foreign(Stream *stream, const Function *function, Geometry geometry, void **args,
+                      GmError *error);
 
 // ---- transfer.c
 

@@ -72,11 +72,14 @@ bool cuda_ok(cudaError_t result, const char *doing, GmError *error) {
   return false;
 }
 
-bool cuda_fail_kernel(const char *kernel, cudaError_t launch, cudaError_t sync, GmError *error) {
+bool cuda_fail_kernel(const char *kernel, bool ran_alone, cudaError_t launch, cudaError_t sync,
+                      GmError *error) {
   char circumstance[128];
   bool at_launch = launch != cudaSuccess && !look_up(sync).sticky;
   snprintf(circumstance, sizeof circumstance, "kernel %s %s", kernel,
-           at_launch ? "could not be launched" : "(or one before it) failed while running");
+           at_launch   ? "could not be launched"
+           : ran_alone ? "failed while running"
+                       : "(or one before it) failed while running");
   name_errors(fail(at_launch ? launch : sync, circumstance, error), kernel, launch, sync);
   return false;
 }

@@ -21,7 +21,8 @@ static int nearest_target(const Nvrtc *nvrtc, int architecture) {
       nvrtc->architectures(known) != 0)
     return 0;
   for (int i = 0; i < count; i++)
-    if (known[i] / 10 == architecture / 10 && known[i] <= architecture && known[i] > nearest)
+    if ((architecture == 0 || (known[i] / 10 == architecture / 10 && known[i] <= architecture)) &&
+        known[i] > nearest)
       nearest = known[i];
   return nearest;
 }
@@ -47,6 +48,11 @@ bool nvrtc_describe(int architecture, Compiler *compiler, char *version, size_t 
     snprintf(identity + strlen(identity), size - strlen(identity), " %s", OPTIONS[i]);
   append_file_identity(identity, size, nvrtc.path);
   return true;
+}
+
+bool nvrtc_find_compiler(int architecture, Compiler *compiler, GmError *error) {
+  char version[32];
+  return nvrtc_describe(architecture, compiler, version, sizeof version, error);
 }
 
 static bool write_output(void *program, int (*get_size)(void *, size_t *), int (*get)(void *, char *),

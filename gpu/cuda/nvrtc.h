@@ -18,6 +18,8 @@ typedef struct {
   int (*cubin_size)(void *program, size_t *size);
   int (*cubin)(void *program, char *cubin);
   int (*destroy)(void **program);
+  int (*add_name)(void *program, const char *expression);
+  int (*lowered_name)(void *program, const char *expression, const char **symbol);
 } Nvrtc;
 
 // Opens the library at `path`, or looks for it if that is NULL.
@@ -30,5 +32,9 @@ bool nvrtc_describe(int architecture, Compiler *compiler, char *version, size_t 
 bool nvrtc_compile_source(const Nvrtc *nvrtc, const char *source, const char *target, int output);
 
 int nvrtc_compile(const char *path, const char *target); // as Backend.compile
+
+// As those of Backend.
+bool nvrtc_find_compiler(int architecture, Compiler *compiler, GmError *error);
+int nvrtc_compile_foreign(const char *path, const char *target);
 
 #endif

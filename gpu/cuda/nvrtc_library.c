@@ -64,6 +64,8 @@ bool nvrtc_open(const char *path, Nvrtc *nvrtc, GmError *error) {
       {"nvrtcGetCUBINSize", &nvrtc->cubin_size},
       {"nvrtcGetCUBIN", &nvrtc->cubin},
       {"nvrtcDestroyProgram", &nvrtc->destroy},
+      {"nvrtcAddNameExpression", &nvrtc->add_name},
+      {"nvrtcGetLoweredName", &nvrtc->lowered_name},
   };
   Dl_info origin = {0};
   for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {

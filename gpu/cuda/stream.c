@@ -88,7 +88,7 @@ static cudaError_t drain(Stream *stream, bool abandoned) {
 static bool finish_pending(Stream *stream, bool abandoned, GmError *error) {
   cudaError_t result = stream->pending ? drain(stream, abandoned) : cudaSuccess;
   if (result != cudaSuccess && stream->launched)
-    return cuda_fail_kernel(stream->kernel, cudaSuccess, result, error);
+    return cuda_fail_kernel(stream->kernel, false, cudaSuccess, result, error);
   return cuda_ok(result, "copying", error);
 }
 
@@ -163,5 +163,23 @@ bool cuda_launch(Stream *stream, const Function *function, Launch launch, const 
   void *arguments[] = {(void *)args};
   cudaError_t result = (launch.cooperative ? cudaLaunchCooperativeKernel : cudaLaunchKernel)(
       function->handle, grid, block, arguments, launch.shared_bytes, stream->current);
-  return result == cudaSuccess || cuda_fail_kernel(function->name, result, drain(stream, true), error);
+  return result == cudaSuccess || cuda_fail_kernel(function->name, false, result, drain(stream, true), error);
+}
+
+// Only a blocking wait makes CUDA hand over what the kernel printed.
+bool cuda_run_foreign(Stream *stream, const Function *function, Geometry geometry, void **args,
+                      GmError *error) {
+  if (!finish_pending(stream, false, error) ||
+      !cuda_ok(cudaEventRecord(stream->first_launch, stream->current), "timing kernels", error))
+    return false;
+  stream->launched = stream->unmarked = true;
+  memcpy(stream->kernel, function->name, sizeof stream->kernel);
+  dim3 grid = {geometry.grid[0], geometry.grid[1], geometry.grid[2]};
+  dim3 block = {geometry.block[0], geometry.block[1], geometry.block[2]};
+  cudaError_t launch =
+      cudaLaunchKernel(function->handle, grid, block, args, geometry.shared_bytes, stream->current);
+  cudaError_t marked = mark_last_launch(stream), sync = cudaStreamSynchronize(stream->current);
+  if (launch != cudaSuccess || sync != cudaSuccess)
+    return cuda_fail_kernel(function->name, true, launch, sync, error);
+  return cuda_ok(marked, "timing kernels", error);
 }

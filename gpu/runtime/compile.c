@@ -16,6 +16,8 @@
 // The child's descriptors, all memory files: no pipe can fill up, and nothing is left on disk.
 enum { SOURCE, LOG, IMAGE, FILE_COUNT };
 
+static const char FOREIGN[] = "foreign"; // in place of a back end's name
+
 static const double POLL_SECONDS = 0.002, GRACE_SECONDS = 0.02;
 
 static bool open_files(int files[FILE_COUNT], const char *source) {
@@ -67,7 +69,8 @@ static bool await(pid_t child, int64_t seconds, const atomic_bool *cancelled, in
     if (ended < 0)
       return gm_fail(error, GM_INTERNAL, "cannot wait for the compiler: %s", strerror(errno));
     if (clock_seconds() > deadline) {
-      gm_fail(error, GM_COMPILE_FAILED, "compiling took more than the limit of %lld s; simplify the formula",
+      gm_fail(error, GM_COMPILE_FAILED,
+              "compiling took more than the limit of %lld s; simplify the formula or source",
               (long long)seconds);
       break;
     }
@@ -91,13 +94,12 @@ static bool collect(const int files[FILE_COUNT], int status, Blob *image, GmErro
   return false;
 }
 
-bool compile_in_child(const Backend *backend, const Compiler *compiler, CompileLimits limits,
-                      const char *source, const atomic_bool *cancelled, Blob *image, GmError *error) {
+static bool run_child(const char *kind, const Compiler *compiler, CompileLimits limits, const char *source,
+                      const atomic_bool *cancelled, Blob *image, GmError *error) {
   char seconds[24], bytes[24];
   snprintf(seconds, sizeof seconds, "%lld", (long long)limits.seconds);
   snprintf(bytes, sizeof bytes, "%lld", (long long)limits.bytes);
-  const char *argv[] = {"gpumatd",        "--compile", backend->name, compiler->path,
-                        compiler->target, seconds,     bytes,         NULL};
+  const char *argv[] = {"gpumatd", "--compile", kind, compiler->path, compiler->target, seconds, bytes, NULL};
   int files[FILE_COUNT], status = 0;
   pid_t child = 0;
   int failure = open_files(files, source) ? spawn((char *const *)argv, files, &child) : errno;
@@ -109,6 +111,16 @@ bool compile_in_child(const Backend *backend, const Compiler *compiler, CompileL
     if (files[i] >= 0)
       close(files[i]);
   return error->code == GM_OK;
+}
+
+bool compile_in_child(const Backend *backend, const Compiler *compiler, CompileLimits limits,
+                      const char *source, const atomic_bool *cancelled, Blob *image, GmError *error) {
+  return run_child(backend->name, compiler, limits, source, cancelled, image, error);
+}
+
+bool compile_foreign_in_child(const Compiler *compiler, CompileLimits limits, const char *input,
+                              const atomic_bool *cancelled, Blob *output, GmError *error) {
+  return run_child(FOREIGN, compiler, limits, input, cancelled, output, error);
 }
 
 // Address space that is taken already, which under a sanitizer is terabytes.
@@ -137,6 +149,8 @@ int compile_main(int argc, char **argv) {
   tighten(RLIMIT_CORE, 0);
   tighten(RLIMIT_CPU, strtoull(argv[5], NULL, 10) + 1); // ends what outlives a killed worker
   tighten(RLIMIT_AS, mapped_bytes() + strtoull(argv[6], NULL, 10));
+  if (strcmp(argv[2], FOREIGN) == 0 && cuda_backend.compile_foreign)
+    return cuda_backend.compile_foreign(argv[3], argv[4]);
   const Backend *backend = strcmp(argv[2], cuda_backend.name) == 0 ? &cuda_backend : &cpu_backend;
   return backend->compile(argv[3], argv[4]);
 }

@@ -12,6 +12,10 @@ typedef struct {
 bool compile_in_child(const Backend *backend, const Compiler *compiler, CompileLimits limits,
                       const char *source, const atomic_bool *cancelled, Blob *image, GmError *error);
 
+// The same for CUDA source that is not ours. The child's output is described in foreign.h.
+bool compile_foreign_in_child(const Compiler *compiler, CompileLimits limits, const char *input,
+                              const atomic_bool *cancelled, Blob *output, GmError *error);
+
 // The child: `--compile BACKEND PATH TARGET SECONDS BYTES`.
 int compile_main(int argc, char **argv);
 

@@ -138,7 +138,7 @@ int job_resident_blocks(Job *job, Kernel *kernel, int threads, size_t shared_byt
   return blocks;
 }
 
-static void record_launch(struct JobPrivate *own, Kernel *kernel, Launch launch) {
+void record_launch(struct JobPrivate *own, Kernel *kernel, Launch launch) {
   int at = 0;
   while (at < own->kernel_count && own->launches[at].kernel != kernel)
     at++;

@@ -1,5 +1,6 @@
-// What a job says: progress, arrays, `run` and `explain`.
+// What a job says: progress, arrays and `run`.
 #include "gpu/runtime/runtime.h"
+#include "protocol/entries.h"
 #include "protocol/memfd.h"
 
 #include <math.h>
@@ -11,16 +12,6 @@
 
 enum { HOST_CHUNK_BYTES = 16 << 20 };
 static const double PROGRESS_SECONDS = 0.1;
-
-static void put_integer(GmWriter *writer, GmOpenMap *map, const char *key, int64_t value) {
-  gm_write_key(writer, map, key);
-  gm_write_integer(writer, value);
-}
-
-static void put_string(GmWriter *writer, GmOpenMap *map, const char *key, const char *value) {
-  gm_write_key(writer, map, key);
-  gm_write_string(writer, value);
-}
 
 void job_describe_plan(Job *job, const char *format, ...) {
   va_list arguments;
@@ -37,9 +28,9 @@ void job_progress(Job *job, int64_t done, int64_t total, double residual) {
   GmWriter message = {0};
   gm_write_notification_head(&message, "progress");
   GmOpenMap params = gm_open_map(&message);
-  put_integer(&message, &params, "id", (int64_t)job->request->id);
-  put_integer(&message, &params, "done", done);
-  put_integer(&message, &params, "total", total);
+  entry_integer(&message, &params, "id", (int64_t)job->request->id);
+  entry_integer(&message, &params, "done", done);
+  entry_integer(&message, &params, "total", total);
   if (!isnan(residual)) {
     gm_write_key(&message, &params, "residual");
     gm_write_real(&message, residual);
@@ -117,77 +108,22 @@ bool job_write_device_array(Job *job, const GmDense *dense) {
 
 bool job_write_host_array(Job *job, const GmDense *dense) { return write_array(job, *dense, true); }
 
-static void put_plan(Job *job, GmOpenMap *map) {
+void write_plan(Job *job, GmOpenMap *map) {
   const struct JobPrivate *own = job->own;
   char plan[sizeof own->plan + 96];
   snprintf(plan, sizeof plan, "%s%s", own->plan,
            own->runtime->compiler.identity[0]
                ? ""
                : " (the slow reference executor, since no C compiler `cc` is installed)");
-  put_string(&job->reply, map, "plan", plan);
+  entry_string(&job->reply, map, "plan", plan);
 }
 
 void write_run(Job *job, double kernel_seconds) {
   GmWriter *writer = job_result(job, "run");
   GmOpenMap run = gm_open_map(writer);
-  put_string(writer, &run, "device", job->device->label);
-  put_plan(job, &run);
-  put_integer(writer, &run, "compile_us", llround(job->own->compile_seconds * 1e6));
-  put_integer(writer, &run, "copy_us", llround(job->own->copy_seconds * 1e6));
-  put_integer(writer, &run, "kernel_us", (int64_t)ceil(kernel_seconds * 1e6));
-}
-
-static void explain_kernel(Job *job, const LaunchRecord *record) {
-  GmWriter *writer = &job->reply;
-  const Function *function = &record->kernel->function;
-  Launch launch = record->first;
-  GmOpenMap map = gm_open_map(writer);
-  put_string(writer, &map, "name", function->name);
-  put_integer(writer, &map, "launches", record->count);
-  if (job->executor != EXECUTOR_CUDA) {
-    put_integer(writer, &map, "threads", launch.blocks);
-    return;
-  }
-  put_integer(writer, &map, "blocks", launch.blocks);
-  put_integer(writer, &map, "threads", launch.threads);
-  put_integer(writer, &map, "registers", function->registers);
-  put_integer(writer, &map, "shared", (int64_t)(function->shared_bytes + launch.shared_bytes));
-  put_integer(writer, &map, "local", (int64_t)function->local_bytes);
-  int64_t room = job_resident_blocks(job, record->kernel, launch.threads, launch.shared_bytes);
-  if (room == 0)
-    return;
-  int64_t resident = launch.blocks < room ? launch.blocks : room;
-  put_integer(writer, &map, "per_sm", room / job->device->processors);
-  put_integer(writer, &map, "resident", resident);
-  put_integer(writer, &map, "waiting", launch.blocks - resident);
-  put_integer(writer, &map, "waves", (launch.blocks + room - 1) / room);
-}
-
-// Holdings are listed newest first.
-static void append_sources(Text *all, const Holding *newest) {
-  for (const Holding *done = NULL; done != newest;) {
-    const Holding *holding = newest;
-    while (holding->next != done)
-      holding = holding->next;
-    if (holding->kind == HOLDS_MODULE)
-      text_append(all, holding->entry->key);
-    done = holding;
-  }
-}
-
-void write_explanation(Job *job) {
-  const struct JobPrivate *own = job->own;
-  GmWriter *writer = job_result(job, "explain");
-  GmOpenMap map = gm_open_map(writer);
-  put_plan(job, &map);
-  gm_write_key(writer, &map, "kernels");
-  gm_write_list(writer, (size_t)own->kernel_count);
-  for (int i = 0; i < own->kernel_count; i++)
-    explain_kernel(job, &own->launches[i]);
-  Text source = {0};
-  append_sources(&source, own->holdings);
-  if (source.failed)
-    gm_fail_memory(&job->error);
-  put_string(writer, &map, "source", source.bytes ? source.bytes : "");
-  text_free(&source);
+  entry_string(writer, &run, "device", job->device->label);
+  write_plan(job, &run);
+  entry_integer(writer, &run, "compile_us", llround(job->own->compile_seconds * 1e6));
+  entry_integer(writer, &run, "copy_us", llround(job->own->copy_seconds * 1e6));
+  entry_integer(writer, &run, "kernel_us", (int64_t)ceil(kernel_seconds * 1e6));
 }

@@ -17,6 +17,7 @@ typedef struct {
   DiskCache disk;
   CompileLimits compile;
   int64_t job_bytes;
+  int64_t throwaway; // nonzero if the process serves one job, which may carry foreign code
   bool pooled;
   int poison; // the byte that fills every allocation, or -1
 } Settings;
@@ -68,6 +69,9 @@ struct JobPrivate {
   char plan[256];
   LaunchRecord launches[EXPLAINED_KERNELS];
   int kernel_count;
+  bool has_winner;
+  int64_t winning_block;
+  int winning_thread;
   bool unchecked; // a kernel was launched since the status word was last read
 };
 
@@ -103,11 +107,16 @@ void kept_copies_drop(Runtime *runtime, uint64_t serial);
 
 // ---- kernels.c
 
+void record_launch(struct JobPrivate *own, Kernel *kernel, Launch launch);
 void modules_init(Runtime *runtime);
 
 // ---- results.c
 
 void write_run(Job *job, double kernel_seconds);
+void write_plan(Job *job, GmOpenMap *map);
+
+// ---- explain.c
+
 void write_explanation(Job *job);
 
 #endif

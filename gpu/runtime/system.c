@@ -151,6 +151,19 @@ bool write_all(int fd, const void *bytes, size_t size) {
   return true;
 }
 
+bool find_on_path(const char *program, char *path, size_t size) {
+  const char *folders = getenv("PATH");
+  for (folders = folders ? folders : "/usr/local/bin:/usr/bin:/bin"; *folders; folders += *folders == ':') {
+    size_t length = strcspn(folders, ":");
+    if (folders[0] == '/' && snprintf(path, size, "%.*s/%s", (int)length, folders, program) < (int)size &&
+        access(path, X_OK) == 0)
+      return true;
+    folders += length;
+  }
+  path[0] = '\0';
+  return false;
+}
+
 void append_file_identity(char *identity, size_t size, const char *path) {
   struct stat facts;
   size_t length = strlen(identity);

@@ -33,6 +33,8 @@ typedef struct {
 bool read_whole_file(int fd, Blob *blob); // from its start; a terminator follows the bytes
 bool write_all(int fd, const void *bytes, size_t size);
 
+bool find_on_path(const char *program, char *path, size_t size); // leaves `path` empty if it is not there
+
 // Appends what tells one version of a program or library from another.
 void append_file_identity(char *identity, size_t size, const char *path);
 

@@ -38,6 +38,7 @@ static bool read_option(const char *name, const char *value, Settings *settings)
   int64_t *count = strcmp(name, "--cache-bytes") == 0       ? &settings->disk.capacity
                    : strcmp(name, "--compile-seconds") == 0 ? &settings->compile.seconds
                    : strcmp(name, "--compile-bytes") == 0   ? &settings->compile.bytes
+                   : strcmp(name, "--throwaway") == 0       ? &settings->throwaway
                    : strcmp(name, "--job-bytes") == 0       ? &settings->job_bytes
                                                             : NULL;
   return count && read_count(value, count);
@@ -53,6 +54,7 @@ static bool read_settings(int argc, char **argv, Settings *settings) {
   bool valid = argc % 2 == 1 && read_device(argv[2], settings);
   for (int i = 3; valid && i < argc; i += 2)
     valid = read_option(argv[i], argv[i + 1], settings);
+  settings->pooled &= !settings->throwaway; // a sanitizer sees a stray access only outside an allocation
   return valid;
 }
 

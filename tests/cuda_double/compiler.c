@@ -145,6 +145,17 @@ static int destroy(void **program) {
   return 0;
 }
 
+static int add_name(void *program, const char *expression) {
+  (void)program, (void)expression;
+  return 0;
+}
+
+static int lowered_name(void *program, const char *expression, const char **symbol) {
+  (void)program;
+  *symbol = expression;
+  return 0;
+}
+
 // 0.0 unless the real NVRTC checks each source too: that shows in `devices`, and keeps the caches apart.
 static int version(int *major, int *minor) {
   Nvrtc real;
@@ -163,8 +174,9 @@ static int architectures(int *known) {
 }
 
 bool nvrtc_open(const char *path, Nvrtc *nvrtc, GmError *error) {
-  *nvrtc = (Nvrtc){"/proc/self/exe", version, architecture_count, architectures, create, compile,
-                   log_size,         NULL,    cubin_size,         cubin,         destroy};
+  *nvrtc = (Nvrtc){"/proc/self/exe", version, architecture_count, architectures, create,  compile,
+                   log_size,         NULL,    cubin_size,         cubin,         destroy, add_name,
+                   lowered_name};
   Blob said = {0};
   bool has_compiler = path || run_filter((const char *[]){"c++", "--version", NULL}, "", &said);
   free(said.bytes);

@@ -52,7 +52,7 @@ struct cudaDeviceProp {
 };
 
 struct cudaFuncAttributes {
-  int numRegs;
+  int numRegs, maxThreadsPerBlock;
   size_t sharedSizeBytes, localSizeBytes;
 };
 

@@ -26,7 +26,7 @@ cudaError_t enqueue(cudaStream_t stream, void (*run)(void *context), void *conte
 typedef struct {
   const char *name;
   const SimEntry *entry;
-  const void *args;
+  void *const *args;
   unsigned blocks, threads;
   double deadline; // for spinning
 } Grid;

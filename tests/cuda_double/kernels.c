@@ -25,6 +25,7 @@ struct DoubleLibrary {
 typedef struct {
   Grid grid;
   atomic_uint next_block;
+  void *pointers[SIM_MOST_ARGS];
   _Alignas(16) char args[MOST_ARGS_BYTES];
 } QueuedLaunch;
 
@@ -79,7 +80,7 @@ cudaError_t cudaLibraryGetKernel(cudaKernel_t *found, cudaLibrary_t library, con
 
 cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const void *kernel) {
   (void)kernel;
-  *attributes = (struct cudaFuncAttributes){.numRegs = 32};
+  *attributes = (struct cudaFuncAttributes){.numRegs = 32, .maxThreadsPerBlock = MOST_THREADS};
   return sticky_error();
 }
 
@@ -135,14 +136,20 @@ static void run_grid(void *context) {
 cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void **args, size_t shared_bytes,
                              cudaStream_t stream) {
   const struct DoubleKernel *kernel = function;
-  if (grid.x == 0 || block.x == 0 || block.x > MOST_THREADS)
+  size_t args_bytes = 0, places[SIM_MOST_ARGS];
+  for (size_t i = 0; i < kernel->entry->arg_count; i++) {
+    places[i] = args_bytes;
+    args_bytes += (kernel->entry->arg_bytes[i] + 15) / 16 * 16;
+  }
+  if (grid.x == 0 || block.x == 0 || block.x > MOST_THREADS || grid.y * grid.z * block.y * block.z != 1)
     return cudaErrorInvalidConfiguration;
-  if (shared_bytes > SHARED_BYTES || kernel->entry->args_bytes > MOST_ARGS_BYTES)
+  if (shared_bytes > SHARED_BYTES || args_bytes > MOST_ARGS_BYTES)
     return cudaErrorInvalidValue;
   QueuedLaunch *launch = malloc(sizeof *launch);
   if (launch) {
-    *launch = (QueuedLaunch){.grid = {kernel->name, kernel->entry, launch->args, grid.x, block.x}};
-    memcpy(launch->args, args[0], kernel->entry->args_bytes);
+    *launch = (QueuedLaunch){.grid = {kernel->name, kernel->entry, launch->pointers, grid.x, block.x}};
+    for (size_t i = 0; i < kernel->entry->arg_count; i++)
+      launch->pointers[i] = memcpy(launch->args + places[i], args[i], kernel->entry->arg_bytes[i]);
   }
   return enqueue(stream, run_grid, launch);
 }

@@ -27,11 +27,22 @@ static constexpr int warpSize = 32;
 
 static thread_local volatile char sim_shared_mark; // touching it allocates all of the library's shared memory
 
-template <typename Args> Args sim_args_of(void (*)(Args));
-#define SIM_ENTRY(kernel)                                                                                    \
-  extern "C" const SimEntry sim_entry_##kernel = {                                                           \
-      [](const void *args) { kernel(*(const decltype(sim_args_of(kernel)) *)args); },                        \
-      sizeof(sim_args_of(kernel)), [] { sim_shared_mark = 0; }};
+extern "C" int printf(const char *, ...);
+
+template <auto KERNEL, typename Indices, typename... Params> struct SimCall;
+template <size_t... AT> struct SimIndices;
+template <auto KERNEL, size_t... AT, typename... Params>
+struct SimCall<KERNEL, SimIndices<AT...>, Params...> {
+  static void run(void *const *args) { KERNEL(*(const Params *)args[AT]...); }
+};
+
+template <auto KERNEL, typename... Params> constexpr SimEntry sim_entry_of(void (*)(Params...)) {
+  return {SimCall<KERNEL, SimIndices<__integer_pack(sizeof...(Params))...>, Params...>::run,
+          sizeof...(Params),
+          {sizeof(Params)...},
+          [] { sim_shared_mark = 0; }};
+}
+#define SIM_ENTRY(kernel) extern "C" const SimEntry sim_entry_##kernel = sim_entry_of<kernel>(kernel);
 
 #define SIM_VECTORS(name, Element)                                                                           \
   struct alignas(2 * sizeof(Element)) name##2 {                                                              \

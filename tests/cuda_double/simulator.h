@@ -23,10 +23,12 @@ typedef struct {
   void (*trap)(int line);
 } Simulator;
 
+enum { SIM_MOST_ARGS = 16 };
+
 // Exported as sim_entry_NAME for each kernel.
 typedef struct {
-  void (*run)(const void *args);
-  unsigned long args_bytes;
+  void (*run)(void *const *args);
+  unsigned long arg_count, arg_bytes[SIM_MOST_ARGS];
   void (*make_shared_memory)(void); // for the calling host thread
 } SimEntry;
 

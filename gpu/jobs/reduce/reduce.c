@@ -151,9 +151,11 @@ static Slice advance(Job *job, void *opaque) {
   job_launch(job, state->fold, state->plan.fold, args, sizeof *args);
   if (args->end_unit < total)
     return SLICE_ENQUEUED;
-  args->group_shift = state->plan.merge_group_shift;
-  if (state->merge)
-    job_launch(job, state->merge, state->plan.merge, args, sizeof *args);
+  if (state->merge) {
+    ReduceArgs merging = *args;
+    merging.group_shift = state->plan.merge_group_shift;
+    job_launch(job, state->merge, state->plan.merge, &merging, sizeof merging);
+  }
   return SLICE_LAST;
 }
 
@@ -172,10 +174,30 @@ static bool check_total(Job *job, const Reduction *reduction, Tally total) {
                  (long long)reduction->length, name);
 }
 
-static void write_coords(Job *job, const GmDense *x, const void *device_index) {
+// Follows the loops of rows.cuh and columns.cuh, for an array that is folded whole.
+static void explain_winner(Job *job, const State *state, int64_t index) {
+  const ReduceArgs *args = &state->args;
+  const Variant *variant = &state->plan.variant;
+  int64_t blocks = state->plan.fold.blocks;
+  if (args->across > 0) {
+    job_explain_winner(job, index / args->down / variant->depth % args->pieces % blocks,
+                       (int)(index % args->down) * args->across);
+    return;
+  }
+  int group = 1 << args->group_shift, groups = variant->threads / group;
+  int64_t pack = index / variant->pack, tail = args->length - args->length % variant->pack;
+  int64_t piece = index < tail ? pack / group / variant->depth % args->pieces : 0;
+  int64_t lane = (index < tail ? pack : index - tail) % group;
+  job_explain_winner(job, piece / groups % blocks, (int)(piece % groups * group + lane));
+}
+
+static void write_coords(Job *job, const State *state, const void *device_index) {
+  const GmDense *x = &state->reduction.x;
   int64_t index, coords[GM_MAX_RANK];
   if (!job_download(job, &index, device_index, sizeof index))
     return;
+  if (job->executor == EXECUTOR_CUDA)
+    explain_winner(job, state, index);
   for (int axis = x->rank - 1; axis >= 0; axis--) {
     coords[axis] = index % x->shape[axis];
     index /= x->shape[axis];
@@ -196,7 +218,7 @@ static bool finish(Job *job, void *opaque) {
   for (size_t i = 0; method->results[i].key; i++) {
     Quantity quantity = method->results[i].quantity;
     if (quantity == COUNT && !reduction->has_axis && (main == LEAST_AT || main == GREATEST_AT))
-      write_coords(job, &reduction->x, state->results[main]);
+      write_coords(job, state, state->results[main]);
     GmDense array = reduction->result;
     array.dtype = dtype_of(reduction, quantity);
     array.data = state->results[quantity];

@@ -6,9 +6,9 @@
 //   crash, kill, freeze   raise SIGUSR1, SIGKILL or SIGSTOP
 //
 // It has two GPUs, unless the file `no-gpu` exists; and is not ready while the file `slow-start` exists.
-#include "daemon/entries.h"
 #include "daemon/run.h"
 #include "protocol/channel.h"
+#include "protocol/entries.h"
 #include "protocol/memfd.h"
 
 #include <poll.h>

@@ -1,6 +1,6 @@
 // A key and its value in one call.
-#ifndef GPUMAT_DAEMON_ENTRIES_H
-#define GPUMAT_DAEMON_ENTRIES_H
+#ifndef GPUMAT_PROTOCOL_ENTRIES_H
+#define GPUMAT_PROTOCOL_ENTRIES_H
 
 #include "protocol/writer.h"
 

@@ -1,0 +1,27 @@
+#include "client/cli/doctor.h"
+
+#include "client/cli/report.h"
+#include "client/cli/result.h"
+
+#include <string.h>
+
+enum { COLUMN = 11 };
+
+static void print_column(GmText text) {
+  print_safely(stdout, text, false);
+  printf("%*s", text.length < COLUMN ? COLUMN - (int)text.length : 1, "");
+}
+
+void doctor_print(const char *socket, const GpumatValue *result) {
+  printf("%-*s%-*sa daemon answers at ", COLUMN, "socket", COLUMN, "ok");
+  print_safely(stdout, (GmText){socket, strlen(socket)}, false);
+  putchar('\n');
+  const GpumatValue *checks = gpumat_get(result, "checks");
+  for (size_t k = 0; k < gpumat_count(checks); k++) {
+    const GpumatValue *check = gpumat_item(checks, k);
+    print_column(result_text(gpumat_get(check, "name")));
+    print_column(result_text(gpumat_get(check, "state")));
+    print_safely(stdout, result_text(gpumat_get(check, "finding")), false);
+    putchar('\n');
+  }
+}

@@ -1,0 +1,1 @@
+target_sources(gpumat_gpu PRIVATE model.c occupancy.c)
