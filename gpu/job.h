@@ -107,6 +107,7 @@ int64_t job_next_slice(const Job *job, int64_t previous);
 // ---- Results
 
 void job_describe_plan(Job *job, const char *format, ...) __attribute__((format(printf, 2, 3))); // run.plan
+void job_extend_plan(Job *job, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 // For `explain`: who read the cell that won. On the CPU there are no blocks, and this is not called.
 void job_explain_winner(Job *job, int64_t block, int thread);

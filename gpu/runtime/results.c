@@ -20,6 +20,14 @@ void job_describe_plan(Job *job, const char *format, ...) {
   va_end(arguments);
 }
 
+void job_extend_plan(Job *job, const char *format, ...) {
+  size_t length = strlen(job->own->plan);
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(job->own->plan + length, sizeof job->own->plan - length, format, arguments);
+  va_end(arguments);
+}
+
 void job_progress(Job *job, int64_t done, int64_t total, double residual) {
   double now = clock_seconds();
   if (now - job->own->last_progress < PROGRESS_SECONDS || !gm_bool(gm_get(job->params, "progress"), false))

@@ -43,15 +43,20 @@ static bool write_winning_coords(Job *job, const Program *program, const Top *to
   return job_write_host_array(job, &dense);
 }
 
-bool write_formula_top(Job *job, const Program *program, const Frame *frame) {
+bool select_formula_top(Job *job, const Program *program, const Frame *frame, Top *top) {
   const FormulaRequest *request = &program->request;
   int last = request->batch_rank - 1;
-  Top top = {program->arrays[program->value].dtype,
-             gm_bool(gm_get(job->params, "largest"), returns_max_fold(program)), .rows = 1,
-             .columns = request->batch[last]};
+  *top = (Top){program->arrays[program->value].dtype,
+               gm_bool(gm_get(job->params, "largest"), returns_max_fold(program)), .rows = 1,
+               .columns = request->batch[last]};
   for (int axis = 0; axis < last; axis++)
-    top.rows *= request->batch[axis];
-  return top_open(job, &top) && top_select(job, &top, 0, top.rows, frame->data[program->value]) &&
-         top_write(job, &top, last, request->batch) &&
+    top->rows *= request->batch[axis];
+  return top_open(job, top) && top_select(job, top, 0, top->rows, frame->data[program->value]);
+}
+
+bool write_formula_top(Job *job, const Program *program, const Frame *frame) {
+  Top top;
+  return select_formula_top(job, program, frame, &top) &&
+         top_write(job, &top, program->request.batch_rank - 1, program->request.batch) &&
          (program->coords == NONE || write_winning_coords(job, program, &top, frame->data[program->coords]));
 }

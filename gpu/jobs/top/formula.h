@@ -3,10 +3,12 @@
 #define GPUMAT_GPU_JOBS_TOP_FORMULA_H
 
 #include "gpu/formula/program.h"
-#include "gpu/job.h"
+#include "gpu/jobs/top/top.h"
 
 // Refuses them where there is nothing to rank. True if neither is given.
 bool check_formula_top(Job *job, const Program *program);
+
+bool select_formula_top(Job *job, const Program *program, const Frame *frame, Top *top);
 
 // Writes the winners' `value`, `index` and, if the program has them, `coords`.
 bool write_formula_top(Job *job, const Program *program, const Frame *frame);

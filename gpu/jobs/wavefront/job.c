@@ -4,12 +4,14 @@
 #include "gpu/formula/analyse.h"
 #include "gpu/formula/build.h"
 #include "gpu/formula/types.h"
+#include "gpu/jobs/path/formula.h"
 #include "gpu/jobs/statement/faults.h"
 #include "gpu/jobs/statement/request.h"
 #include "gpu/jobs/statement/storage.h"
 #include "gpu/jobs/top/formula.h"
 
 #include <math.h>
+#include <string.h>
 
 static const int64_t LONGEST_AXIS = (INT64_C(1) << 31) - (1 << 20);
 
@@ -75,6 +77,8 @@ static const WavefrontPlan *choose_plan(Job *job, const Program *program) {
 
 static bool refuse_unsupported(Job *job) {
   static const char *const parameters[] = {"path", "subsequence"};
+  if (strcmp(job->method->name, "wavefront") == 0)
+    return true;
   for (size_t i = 0; i < sizeof parameters / sizeof *parameters; i++)
     if (gm_get(job->params, parameters[i]) && gm_bool(gm_get(job->params, parameters[i]), true))
       return gm_fail(&job->error, GM_BAD_REQUEST, "this version of %s does not support %s", job->method->name,
@@ -98,12 +102,6 @@ bool wavefront_open(Job *job, Wavefront *wavefront, const FormulaRequest *reques
   }
   wavefront->plan = choose_plan(job, program);
   return job_ok(job) && wavefront->plan->prepare(job, wavefront);
-}
-
-static bool plan(Job *job, void *state) {
-  FormulaRequest request;
-  return read_formula_request(job, FORMULA_WAVEFRONT, &request) && wavefront_open(job, state, &request) &&
-         check_formula_top(job, ((Wavefront *)state)->program);
 }
 
 // Moves `args` on to the next slice, and returns its size in steps.
@@ -194,6 +192,45 @@ void wavefront_describe_fault(Job *job, void *state, const Status *status) {
 
 void wavefront_free(void *state) { program_free(((Wavefront *)state)->program); }
 
-const JobFamily wavefront_family = {"wavefront",       sizeof(Wavefront), plan,
-                                    wavefront_advance, wavefront_finish,  wavefront_describe_fault,
-                                    wavefront_free};
+// ---- A user's formula
+
+typedef struct {
+  Wavefront wavefront; // first, so that the engine's functions can take the whole state
+  bool has_value;
+  FormulaPath path;
+} FormulaJob;
+
+static bool plan(Job *job, void *state) {
+  FormulaJob *formula = state;
+  FormulaRequest request;
+  if (!read_formula_request(job, FORMULA_WAVEFRONT, &request) || !wavefront_open(job, state, &request) ||
+      !check_formula_top(job, formula->wavefront.program))
+    return false;
+  if (gm_bool(gm_get(job->params, "path"), false))
+    formula->path.tracer = path_open(job, &formula->wavefront.program->request);
+  return job_ok(job);
+}
+
+static Slice advance(Job *job, void *state) {
+  FormulaJob *formula = state;
+  Wavefront *wavefront = &formula->wavefront;
+  if (formula->has_value)
+    return advance_formula_path(job, &formula->path, wavefront->program, &wavefront->args.work.frame);
+  Slice slice = wavefront_advance(job, wavefront);
+  formula->has_value = slice != SLICE_ENQUEUED;
+  return formula->path.tracer ? SLICE_ENQUEUED : slice;
+}
+
+static bool finish(Job *job, void *state) {
+  const FormulaJob *formula = state;
+  return wavefront_finish(job, state) &&
+         (!formula->path.tracer || write_formula_path(job, &formula->path, formula->wavefront.program));
+}
+
+static void free_job(void *state) {
+  path_free(((FormulaJob *)state)->path.tracer);
+  wavefront_free(state);
+}
+
+const JobFamily wavefront_family = {"wavefront", sizeof(FormulaJob),       plan,    advance,
+                                    finish,      wavefront_describe_fault, free_job};

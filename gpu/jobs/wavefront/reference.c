@@ -1,7 +1,8 @@
 // A wavefront as two nested loops over whole tables, each with a margin for rows and columns -1 and end+1.
-#include "gpu/jobs/statement/reference.h"
+#include "gpu/jobs/wavefront/reference.h"
 
 #include "gpu/formula/analyse.h"
+#include "gpu/jobs/statement/reference.h"
 #include "gpu/jobs/wavefront/wavefront.h"
 
 #include <stdlib.h>
@@ -94,11 +95,11 @@ static bool fill_tables(Reference *r) {
   return true;
 }
 
-static bool run_item(Reference *r, const Wavefront *wavefront, int64_t item, PendingWrite *pending) {
-  const Program *program = wavefront->program;
+static void open_item(Reference *r, const Frame *frame, int64_t item) {
   Evaluator *e = &r->evaluator;
+  const Program *program = e->program;
   unsigned work = e->work;
-  evaluator_open(e, program, &wavefront->args.work.frame, item);
+  evaluator_open(e, program, frame, item);
   e->work = work;
   e->read_table = read_table;
   e->context = r;
@@ -107,19 +108,37 @@ static bool run_item(Reference *r, const Wavefront *wavefront, int64_t item, Pen
   for (int i = 0; i < program->array_count; i++)
     if (r->tables[i])
       memset(r->tables[i], 0, (size_t)((r->extent[0] + 2) * (r->extent[1] + 2)) * sizeof(Entry));
-  return reference_run(e, program->setup, pending) && fill_tables(r) &&
-         reference_run(e, program->finish, pending);
+}
+
+Evaluator *open_reference_tables(Job *job, const Program *program) {
+  Reference *r = job_alloc_host(job, sizeof *r);
+  if (!r)
+    return NULL;
+  r->evaluator = (Evaluator){.program = program, .context = r};
+  int64_t cells = (table_axis(program, 0)->size + 2) * (table_axis(program, 1)->size + 2);
+  for (int i = 0; i < program->array_count; i++)
+    if (program->arrays[i].is_table)
+      r->tables[i] = job_alloc(job, cells < INT64_C(1) << 56 ? cells * (int64_t)sizeof(Entry) : -1);
+  return job_ok(job) ? &r->evaluator : NULL;
+}
+
+bool fill_reference_tables(Evaluator *tables, const Frame *frame, int64_t item) {
+  open_item(tables->context, frame, item);
+  return fill_tables(tables->context);
+}
+
+const Statement *reference_fixed_statement(const Evaluator *tables, int table, const int64_t at[2]) {
+  return fixed_at(tables->context, table, at);
 }
 
 void reference_wavefront(Job *job, Wavefront *wavefront) {
   const Program *program = wavefront->program;
-  Reference reference = {0};
   PendingWrite *pending = alloc_pending_writes(job, program);
-  int64_t cells = (table_axis(program, 0)->size + 2) * (table_axis(program, 1)->size + 2);
-  for (int i = 0; i < program->array_count; i++)
-    if (program->arrays[i].is_table)
-      reference.tables[i] = job_alloc(job, cells < INT64_C(1) << 56 ? cells * (int64_t)sizeof(Entry) : -1);
-  for (int64_t item = 0;
-       item < program->request.items && job_ok(job) && run_item(&reference, wavefront, item, pending); item++)
-    continue;
+  Evaluator *e = open_reference_tables(job, program);
+  for (int64_t item = 0; e && item < program->request.items; item++) {
+    open_item(e->context, &wavefront->args.work.frame, item);
+    if (!reference_run(e, program->setup, pending) || !fill_tables(e->context) ||
+        !reference_run(e, program->finish, pending))
+      return;
+  }
 }

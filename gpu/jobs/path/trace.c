@@ -1,0 +1,281 @@
+// Drives the kernels. The walk, or the gathering before it, wants one place; each level in turn computes the
+// rectangle that holds it, until the last has its cells.
+#include "gpu/jobs/path/tracer.h"
+#include "gpu/jobs/path/winners.h"
+
+#include <math.h>
+#include <time.h>
+
+enum { LAUNCHES_BETWEEN_WAITS = 16, PLAIN_THREADS = 128 };
+static const double SLICE_SECONDS = 0.02;
+
+typedef struct {
+  int64_t first[2], last[2];
+} Places;
+
+typedef struct Progress {
+  int open_levels;  // those that are computed, and the one at hand
+  int64_t diagonal; // the next of the one at hand
+  int64_t wanted[2];
+  int gathered; // how many reads have been taken up
+  Places to_gather;
+  bool is_gathering, is_walking;
+  Walker *walkers; // on the host
+} Progress;
+
+static int64_t place_of_index(const Tracer *tracer, int loop, int64_t index) {
+  const Program *program = tracer->program;
+  return program->order.direction[loop_axis(program, loop)] > 0 ? index + 1
+                                                                : tracer->round.extent[loop] - 2 - index;
+}
+
+static void launch_plainly(Job *job, Tracer *tracer, const char *name, int64_t threads) {
+  Launch launch = {job->executor == EXECUTOR_CUDA ? pieces(threads, PLAIN_THREADS) : threads, PLAIN_THREADS};
+  job_launch(job, job_kernel(job, tracer->module, name), launch, &tracer->args, sizeof tracer->args);
+}
+
+// ---- Levels
+
+static bool holds(const Tracer *tracer, const Level *level, const int64_t place[2]) {
+  for (int loop = 0; loop < 2; loop++) {
+    int64_t tile = place[loop] / tracer->tiling.size[loop] - level->first[loop];
+    if (tile < 0 || tile >= level->count[loop])
+      return false;
+  }
+  return true;
+}
+
+// No cell depends on a later tile, so a level ends at the wanted one; the first covers all that may be
+// wanted.
+static void open_level(Tracer *tracer) {
+  Progress *progress = tracer->progress;
+  Level *level = &tracer->round.levels[progress->open_levels];
+  const Level *parent = progress->open_levels++ ? level - 1 : NULL;
+  bool is_whole = !parent && (level->keeps_tiles || !read_at_coords(tracer->program));
+  int64_t within[2];
+  for (int loop = 0; loop < 2; loop++) {
+    int64_t tile = progress->wanted[loop] / tracer->tiling.size[loop];
+    within[loop] = parent ? (tile - parent->first[loop]) / parent->every * parent->every : 0;
+    level->first[loop] = parent ? parent->first[loop] + within[loop] : 0;
+    level->count[loop] = is_whole ? level->room[loop] : tile + 1 - level->first[loop];
+  }
+  for (int loop = 0; loop < 2; loop++) {
+    int64_t border = border_bytes(&tracer->tiling, loop);
+    if (!parent || level->first[loop] == 0)
+      level->inputs[loop] = NULL;
+    else if (within[loop] == 0)
+      level->inputs[loop] = parent->inputs[loop] + within[!loop] * border;
+    else
+      level->inputs[loop] =
+          parent->lines[loop] + (within[loop] / parent->every * parent->room[!loop] + within[!loop]) * border;
+  }
+  tracer->args.level = *level;
+  progress->diagonal = 0;
+}
+
+static void want(Tracer *tracer, int64_t row, int64_t column) {
+  Progress *progress = tracer->progress;
+  progress->wanted[0] = row;
+  progress->wanted[1] = column;
+  int open = progress->open_levels;
+  while (progress->open_levels > 0 &&
+         !holds(tracer, &tracer->round.levels[progress->open_levels - 1], progress->wanted))
+    progress->open_levels--;
+  if (open == 0 || progress->open_levels < open)
+    open_level(tracer);
+}
+
+static void run_diagonal(Job *job, Tracer *tracer) {
+  Tracing *args = &tracer->args;
+  args->diagonal = tracer->progress->diagonal++;
+  args->first_row = most(0, args->diagonal + 1 - args->level.count[1]);
+  args->work.end_item = (least(args->diagonal + 1, args->level.count[0]) - args->first_row) * args->slots;
+  TeamPlan team = tracer->team;
+  if (team.kind != TEAM_GRID) {
+    team.count = least(tracer->round.teams, args->work.end_item);
+    team.blocks = team.kind == TEAM_THREAD ? pieces(team.count, team.threads) : team.count;
+  }
+  launch_team(job, &team, tracer->module, "run_tiles", &args->work, sizeof *args);
+}
+
+// ---- Gathering what `return` reads, from its last place back
+
+static bool find_places(Job *job, const Tracer *tracer, const Expr *read, Places *places) {
+  long long key = -1;
+  bool has_coords = read_at_coords(tracer->program);
+  if (has_coords)
+    job_download(job, &key, tracer->args.coords + item_at_position(tracer, tracer->round.first), sizeof key);
+  bool exists = !has_coords || key >= 0;
+  for (int loop = 0; loop < 2; loop++) {
+    int axis = loop_axis(tracer->program, loop);
+    IndexForm form = index_form(read->args[axis]);
+    int64_t extent = tracer->round.extent[loop];
+    int64_t index = has_coords ? (axis ? key % COORDS_ROW : key / COORDS_ROW) - 1
+                               : form.offset + (form.base == BASE_END ? extent - 3 : 0);
+    bool is_fixed = has_coords || is_fixed_index(read->args[axis]);
+    places->first[loop] = is_fixed ? place_of_index(tracer, loop, index) : 0;
+    places->last[loop] = is_fixed ? places->first[loop] : extent - 1;
+    exists &= places->first[loop] >= 0 && places->first[loop] < extent;
+  }
+  return exists;
+}
+
+static void gather_next_read(Job *job, Tracer *tracer) {
+  Progress *progress = tracer->progress;
+  const Expr *read = tracer->tiling.gathered[progress->gathered++];
+  if ((progress->is_gathering = find_places(job, tracer, read, &progress->to_gather)))
+    want(tracer, progress->to_gather.last[0], progress->to_gather.last[1]);
+}
+
+static void gather(Job *job, Tracer *tracer) {
+  Progress *progress = tracer->progress;
+  Places *left = &progress->to_gather;
+  Tracing *args = &tracer->args;
+  for (int loop = 0; loop < 2; loop++) {
+    args->gather_first[loop] = most(left->first[loop], args->level.first[loop] * args->tile[loop]);
+    args->gather_count[loop] = left->last[loop] + 1 - args->gather_first[loop];
+  }
+  int64_t before[2] = {args->gather_first[0] - left->first[0], args->gather_first[1] - left->first[1]};
+  args->gather_to =
+      args->gathered[progress->gathered - 1] + (before[0] + before[1]) * tracer->tiling.cell_bytes;
+  launch_plainly(job, tracer, "gather", job->executor == EXECUTOR_CUDA ? 8 * PLAIN_THREADS : 1);
+  int along = before[1] > 0;
+  left->last[along] = args->gather_first[along] - 1;
+  if ((progress->is_gathering = before[along] > 0))
+    want(tracer, left->last[0], left->last[1]);
+}
+
+// ---- Rounds
+
+static void open_round(Job *job, Tracer *tracer, int64_t first) {
+  Round *round = &tracer->round;
+  Tracing *args = &tracer->args;
+  plan_round(job, tracer, first, round);
+  *tracer->progress = (Progress){.walkers = tracer->progress->walkers};
+  args->first_position = first;
+  args->slots = round->slots;
+  args->tiles = round->tiles;
+  args->walkers = round->walkers;
+  args->steps = round->steps;
+  args->most_steps = round->most_steps;
+  for (int i = 0; i < MAX_GATHERED; i++)
+    args->gathered[i] = round->gathered[i];
+  if (round->level_count > 1)
+    return;
+  tracer->progress->gathered = tracer->tiling.gathered_count;
+  open_level(tracer);
+}
+
+// Whether all paths are done.
+static bool close_round(Job *job, Tracer *tracer) {
+  int64_t next = tracer->round.first + tracer->round.slots;
+  keep_logged_paths(job, &tracer->log, tracer->paths + tracer->round.first, tracer->round.slots);
+  job_progress(job, next, tracer->count, NAN);
+  if (next < tracer->count)
+    open_round(job, tracer, next);
+  return next == tracer->count;
+}
+
+// Whether the round's walkers are all done.
+static bool walk(Job *job, Tracer *tracer) {
+  const Round *round = &tracer->round;
+  Progress *progress = tracer->progress;
+  Walker *walkers = progress->walkers;
+  tracer->args.is_start = !progress->is_walking;
+  progress->is_walking = true;
+  launch_plainly(job, tracer, "walk", round->slots * walker_lanes(job, tracer->program));
+  if (!job_download(job, walkers, round->walkers, round->slots * (int64_t)sizeof *walkers))
+    return false;
+  int64_t longest = 0, done = 0;
+  for (int64_t slot = 0; slot < round->slots; slot++) {
+    tracer->paths[round->first + slot].count += walkers[slot].count;
+    tracer->paths[round->first + slot].origin = walkers[slot].at;
+    longest = most(longest, walkers[slot].count);
+    done += walkers[slot].is_done;
+  }
+  PathStep *steps = extend_log(job, &tracer->log, longest * round->slots);
+  job_download(job, steps, round->steps, longest * round->slots * (int64_t)sizeof *steps);
+  if (round->level_count > 1 && !done) {
+    int outer = tracer->program->order.outer, at[2] = {walkers->at.i, walkers->at.j};
+    want(tracer, place_of_index(tracer, 0, at[outer]), place_of_index(tracer, 1, at[!outer]));
+  }
+  return done == round->slots;
+}
+
+// Makes one launch at most. Returns whether all paths are done.
+static bool take_turn(Job *job, Tracer *tracer) {
+  const Progress *progress = tracer->progress;
+  const Level *level = &tracer->args.level;
+  if (progress->open_levels > 0 && progress->diagonal < level->count[0] + level->count[1] - 1)
+    run_diagonal(job, tracer);
+  else if (progress->open_levels > 0 && !level->keeps_tiles)
+    open_level(tracer);
+  else if (progress->is_gathering)
+    gather(job, tracer);
+  else if (progress->gathered < tracer->tiling.gathered_count)
+    gather_next_read(job, tracer);
+  else
+    return walk(job, tracer) && close_round(job, tracer);
+  return false;
+}
+
+static double seconds_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+// Launches differ too much in length for the last slice to predict the next, so the clock ends it.
+Slice trace_slice(Job *job, Tracer *tracer) {
+  double end = seconds_now() + SLICE_SECONDS;
+  int between_waits = tracer->round.slots == 1 && tracer->tiling.cuts_columns ? LAUNCHES_BETWEEN_WAITS : 1;
+  for (int turn = 1; job_ok(job) && (turn == 1 || seconds_now() < end); turn++) {
+    if (take_turn(job, tracer))
+      return SLICE_LAST;
+    if (turn % between_waits == 0)
+      job_download(job, NULL, NULL, 0);
+  }
+  return SLICE_ENQUEUED;
+}
+
+// One block of memory serves every round.
+static bool allocate_rounds(Job *job, Tracer *tracer) {
+  Round *round = &tracer->round;
+  int64_t bytes = 0, slots = 0, levels = 0;
+  for (int64_t first = 0; first < tracer->count; first += round->slots) {
+    plan_round(job, tracer, first, round);
+    bytes = most(bytes, round->bytes);
+    slots = most(slots, round->slots);
+    levels = most(levels, round->level_count - 1);
+    job->fills_device |= (double)round->slots * (double)round->extent[0] * (double)round->extent[1] > 1e6;
+  }
+  if (levels > 0)
+    job_extend_plan(job, "; paths from checkpoints, %lld deep, in %lld bytes", (long long)levels,
+                    (long long)bytes);
+  else
+    job_extend_plan(job, "; paths from whole tables, in %lld bytes", (long long)bytes);
+  tracer->memory = job_alloc(job, bytes);
+  if ((tracer->progress = job_alloc_host(job, sizeof(Progress))))
+    tracer->progress->walkers = job_alloc_host(job, slots * (int64_t)sizeof(Walker));
+  return job_ok(job);
+}
+
+bool start_tracing(Job *job, Tracer *tracer) {
+  Tracing *args = &tracer->args;
+  choose_tiling(job, tracer->program, &tracer->tiling);
+  tracer->team = choose_tile_team(job, tracer);
+  for (int loop = 0; loop < 2; loop++)
+    args->tile[loop] = tracer->tiling.size[loop];
+  if (tracer->items) {
+    long long *items = job_alloc(job, tracer->count * (int64_t)sizeof *items);
+    job_upload(job, items, tracer->items, tracer->count * (int64_t)sizeof *items);
+    args->items = items;
+  }
+  if (!allocate_rounds(job, tracer) || !open_meeting(job, &tracer->team, &args->work))
+    return false;
+  Text source = {0};
+  print_path_source(job, tracer, &source);
+  tracer->module = job_compile(job, &source);
+  open_round(job, tracer, 0);
+  return job_ok(job);
+}

@@ -1,0 +1,113 @@
+// What the files of this folder share. Pairs and places are as in arguments.h.
+#ifndef GPUMAT_GPU_JOBS_PATH_TRACER_H
+#define GPUMAT_GPU_JOBS_PATH_TRACER_H
+
+#include "gpu/formula/order.h"
+#include "gpu/jobs/path/path.h"
+#include "gpu/jobs/statement/team.h"
+
+#include "gpu/jobs/path/arguments.h"
+
+enum { MAX_LEVELS = 24, WARP_LANES = 32 };
+
+// The cells of a tile that are computed side by side: a row, a skewed line, or none.
+typedef enum { TILE_BY_ROWS, TILE_SKEWED, TILE_SERIAL } TileOrder;
+
+typedef struct {
+  int64_t size[2], halo[2]; // a tile is held with the earlier cells that it reads
+  int64_t cell_bytes;       // for all tables
+  bool cuts_columns;        // else a tile is as wide as the table
+  bool has_checkpoints;     // else every tile must be kept
+  bool in_registers;
+  TileOrder order;
+  bool has_serial_rows; // a fixed row reads its own cells
+  int64_t skew;
+  double cell_cost;
+  int64_t budget; // in bytes
+  // The reads in `return`, one for each cell, row or column.
+  const Expr *gathered[MAX_GATHERED];
+  int gathered_count;
+} Tiling;
+
+// The items that are traced side by side. With checkpoints, which take several levels, there is only one.
+typedef struct {
+  int64_t first, slots;
+  int64_t extent[2]; // the most places of any item
+  Level levels[MAX_LEVELS];
+  int level_count;
+  int64_t teams;
+  int most_steps;
+  char *tiles, *gathered[MAX_GATHERED];
+  PathStep *steps;
+  Walker *walkers;
+  int64_t bytes;
+} Round;
+
+// The steps of a round's walkers on the host, last to first: by step, then by slot.
+typedef struct {
+  PathStep *steps;
+  int64_t count, capacity;
+} StepLog;
+
+struct Tracer {
+  Program *program;
+  const int64_t *items;
+  int64_t count;
+  Path *paths;
+  Tracing args;
+  Tiling tiling;
+  TeamPlan team;
+  Module *module;
+  char *memory;
+  Round round;
+  struct Progress *progress;
+  StepLog log;
+};
+
+static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t pieces(int64_t whole, int64_t piece) { return (whole + piece - 1) / piece; }
+
+static inline int loop_axis(const Program *program, int loop) { return program->order.outer ^ loop; }
+
+static inline int64_t item_at_position(const Tracer *tracer, int64_t position) {
+  return tracer->items ? tracer->items[position] : position;
+}
+
+// ---- tiling.c
+
+void choose_tiling(const Job *job, const Program *program, Tiling *tiling);
+TeamPlan choose_tile_team(const Job *job, const Tracer *tracer);
+
+int64_t item_places(const Program *program, int64_t item, int loop);
+int64_t tile_bytes(const Tiling *tiling);
+int64_t border_bytes(const Tiling *tiling, int loop); // one tile's part of a line
+bool is_fixed_index(const Expr *index);
+int gathered_number(const Tiling *tiling, const Expr *read); // or NONE
+
+// ---- rounds.c
+
+// Takes as many items from `first` on as fit the budget, and lays them out in tracer->memory.
+void plan_round(const Job *job, const Tracer *tracer, int64_t first, Round *round);
+
+// ---- source.c and walk_source.c
+
+void print_path_source(const Job *job, const Tracer *tracer, Text *out);
+void print_walk(const Job *job, const Tracer *tracer, Text *out);
+int walker_lanes(const Job *job, const Program *program);
+int table_number(const Program *program, int table); // its place in a cell
+
+// ---- trace.c and reference.c
+
+bool start_tracing(Job *job, Tracer *tracer);
+Slice trace_slice(Job *job, Tracer *tracer);
+void trace_by_reference(Job *job, Tracer *tracer);
+
+// ---- path.c
+
+PathStep *extend_log(Job *job, StepLog *log, int64_t count); // the new steps, or NULL
+
+// Gives paths, whose counts are set, their steps from the log, and empties it.
+bool keep_logged_paths(Job *job, StepLog *log, Path *paths, int64_t slots);
+
+#endif
