@@ -112,7 +112,7 @@ JobWords *cuda_begin_job(Stream *stream, GmError *error) {
   if (stream->status_is_set &&
       !(cuda_fill(stream, stream->words, 0, sizeof(JobWords), error) && finish_pending(stream, false, error)))
     return NULL;
-  stream->status_is_set = false;
+  stream->status_is_set = stream->stopping; // a cancel during that wait has set it again
   return stream->words;
 }
 
