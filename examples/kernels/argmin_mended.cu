@@ -1,26 +1,29 @@
-// The least cell of x, for blocks of 256 threads. `best` starts as (inf, -1) and ends as (value, index).
-// Every thread reaches every barrier, blocks take turns at `best`, and a tie goes to the lower index.
-__device__ int lock;
+// The least cell of x, for up to 4096 blocks of 256 threads. `best` ends as (value, index).
+// Every thread reaches every barrier. Each block posts its winner, and the last to finish compares them.
+__device__ volatile int winners[4096];
+__device__ unsigned finished;
 
-extern "C" __global__ void argmin(const double *x, volatile double *best, int n) {
+extern "C" __global__ void argmin(const double *x, double *best, int n) {
   __shared__ int at[256];
-  int t = threadIdx.x;
-  at[t] = min(blockIdx.x * 256 + t, n - 1);
+  int t = threadIdx.x, i = blockIdx.x * 256 + t;
+  at[t] = i < n ? i : 0;
   __syncthreads();
   for (int half = 1; half < 256; half *= 2) {
-    if (t % (2 * half) == 0 && x[at[t + half]] < x[at[t]])
+    if (t % (2 * half) == 0 && i + half < n && x[at[t + half]] < x[at[t]])
       at[t] = at[t + half];
     __syncthreads();
   }
   if (t != 0)
     return;
-  while (atomicCAS(&lock, 0, 1) != 0)
-    continue;
+  winners[blockIdx.x] = at[0];
   __threadfence();
-  if (x[at[0]] < best[0] || (x[at[0]] == best[0] && at[0] < best[1])) {
-    best[0] = x[at[0]];
-    best[1] = at[0];
-  }
-  __threadfence();
-  atomicExch(&lock, 0);
+  if (atomicAdd(&finished, 1) != gridDim.x - 1)
+    return;
+  int winner = winners[0];
+  for (int block = 1; block < gridDim.x; block++)
+    if (x[winners[block]] < x[winner])
+      winner = winners[block];
+  best[0] = x[winner];
+  best[1] = winner;
+  finished = 0;
 }

@@ -3,8 +3,7 @@
 
 #include <string.h>
 
-extern const JobFamily reduce_family, iterate_family, wavefront_family, dtw_family, edit_family, align_family,
-    kernel_family, occupancy_family, doctor_family;
+extern const JobFamily reduce_family, iterate_family, wavefront_family, dtw_family, edit_family, align_family;
 extern const JobFamily solve_family, pagerank_family, sinkhorn_family, kernel_family, occupancy_family,
     doctor_family;
 

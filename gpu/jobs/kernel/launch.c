@@ -10,6 +10,7 @@ enum {
   ASSERTION = 710,
   ILLEGAL_INSTRUCTION = 715,
   MISALIGNED_ADDRESS = 716,
+  WRONG_ADDRESS_SPACE = 717,
   LAUNCH_FAILURE = 719
 };
 
@@ -68,7 +69,7 @@ void explain_failed_launch(Job *job, const Function *function, Geometry geometry
   int number = error->cuda.number;
   if (!error->cuda.sticky)
     explain_refusal(job, function, geometry);
-  else if (number == ILLEGAL_ADDRESS || number == LAUNCH_FAILURE)
+  else if (number == ILLEGAL_ADDRESS || number == WRONG_ADDRESS_SPACE || number == LAUNCH_FAILURE)
     explain_stray_access(error, geometry, arguments);
   else if (number == MISALIGNED_ADDRESS)
     error_append(error,

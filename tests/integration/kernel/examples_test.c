@@ -97,7 +97,7 @@ static void example_argmin(void **state) {
   assert_true(best[0] == 0 && best[1] == CELLS - 12345);
   if (has_real_gpu()) {
     const GmValue *result = run_argmin(fixture, argmin_faulty);
-    assert_int_equal(test_integer(finding_of(result, "barrier"), "line"), 12);
+    assert_int_equal(test_integer(finding_of(result, "barrier"), "line"), 8);
     assert_true(test_integer(result, "repeat.differ") > 0);
   }
   finish(fixture);
