@@ -104,6 +104,7 @@ typedef struct {
   // For CUDA source that is not ours; NULL on the CPU.
   bool (*find_compiler)(int architecture, Compiler *compiler, GmError *error); // needs no GPU; 0 for any
   int (*compile_foreign)(const char *path, const char *target);                // see foreign.h
+  void *(*alloc_fenced)(Device *device, size_t bytes); // never freed; NULL if it cannot be done
   // Waits without heeding a cancel. The job's time becomes that of this launch alone.
   bool (*run_foreign)(Stream *stream, const Function *function, Geometry geometry, void **args,
                       GmError *error);

@@ -22,6 +22,9 @@ bool job_compile_foreign(Job *job, const char *entry, const Text *source, int ar
 Kernel *job_foreign_kernel(Job *job, ForeignCode *code, const char *symbol, const char *name);
 const Function *kernel_function(const Kernel *kernel);
 
+// As job_alloc, but far from any other memory where the device allows, unless the job forces "unfenced".
+void *job_alloc_fenced(Job *job, int64_t bytes);
+
 // 0 where a block does not fit, which is no error.
 int job_blocks_per_sm(Job *job, const Kernel *kernel, int threads, size_t shared_bytes);
 

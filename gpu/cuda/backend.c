@@ -142,6 +142,7 @@ const Backend cuda_backend = {
     .launch = cuda_launch,
     .find_compiler = nvrtc_find_compiler,
     .compile_foreign = nvrtc_compile_foreign,
+    .alloc_fenced = cuda_alloc_fenced,
     .run_foreign = cuda_run_foreign,
     .driver_version = driver_version,
 };

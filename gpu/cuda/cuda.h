@@ -77,6 +77,10 @@ void *cuda_readback(Stream *stream, size_t bytes);
 bool cuda_upload(Stream *stream, void *to, const GmDense *from, GmError *error);
 bool cuda_download(Stream *stream, void *host, const void *from, size_t bytes, GmError *error);
 
+// ---- fence.c
+
+void *cuda_alloc_fenced(Device *device, size_t bytes);
+
 // ---- code.c
 
 void *cuda_load(Device *device, const void *image, size_t bytes, GmError *error);

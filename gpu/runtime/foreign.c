@@ -59,6 +59,16 @@ Kernel *job_foreign_kernel(Job *job, ForeignCode *code, const char *symbol, cons
 
 const Function *kernel_function(const Kernel *kernel) { return &kernel->function; }
 
+void *job_alloc_fenced(Job *job, int64_t bytes) {
+  const Runtime *runtime = job->own->runtime;
+  if (!job_charge_device(job, bytes))
+    return NULL;
+  void *memory = job_forces_plan(job, "unfenced")
+                     ? NULL
+                     : runtime->backend->alloc_fenced(runtime->device, (size_t)bytes);
+  return memory ? memory : job_take_block(job, bytes).memory;
+}
+
 int job_blocks_per_sm(Job *job, const Kernel *kernel, int threads, size_t shared_bytes) {
   const Runtime *runtime = job->own->runtime;
   const Function *function = &kernel->function;

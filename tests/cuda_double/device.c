@@ -1,6 +1,7 @@
 // A small GPU whose memory is the host's. Allocations have their exact size, so that ASan sees a stray
 // access.
 #include "double.h"
+#include "gpu/cuda/cuda.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -100,4 +101,10 @@ cudaError_t cudaMemGetInfo(size_t *unused, size_t *total) {
   *unused = used < memory_bytes() ? memory_bytes() - used : 0;
   *total = memory_bytes();
   return sticky;
+}
+
+// Stands in for gpu/cuda/fence.c, which needs the driver.
+void *cuda_alloc_fenced(Device *device, size_t bytes) {
+  (void)device, (void)bytes;
+  return NULL;
 }

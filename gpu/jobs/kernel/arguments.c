@@ -108,7 +108,7 @@ static bool read_array(const Slot *slot, const GmValue *value, Argument *argumen
   if (dense->rank > 0) {
     argument->original = bytes;
     argument->outcome = job_alloc_host(job, gm_dense_bytes(dense));
-    argument->value.memory = job_alloc(job, gm_dense_bytes(dense));
+    argument->value.memory = job_alloc_fenced(job, gm_dense_bytes(dense));
   } else if (bytes) {
     memcpy(&argument->value, bytes, gm_dtype_size(dense->dtype));
   }

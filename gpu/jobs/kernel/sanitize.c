@@ -50,11 +50,14 @@ static bool send_job(const Job *job, int socket) {
   GmOpenMap map = gm_open_map(&writer);
   const msgpack_object_map *params = &job->params->via.map;
   for (const msgpack_object_kv *entry = params->ptr; entry < params->ptr + params->size; entry++) {
-    if (gm_text_is(&entry->key, "sanitize") || gm_text_is(&entry->key, "repeat"))
+    if (gm_text_is(&entry->key, "sanitize") || gm_text_is(&entry->key, "repeat") ||
+        gm_text_is(&entry->key, "force"))
       continue;
     gm_write_text_key(&writer, &map, gm_text(&entry->key));
     gm_write_value(&writer, &entry->val);
   }
+  entry_string(&writer, &map, "force",
+               "unfenced"); // memcheck knows the exact size only of a plain allocation
   GmWriter whole = writer;
   whole.fds = job->request->fds;
   whole.fd_count = job->request->fd_count;

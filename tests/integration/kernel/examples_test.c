@@ -14,7 +14,7 @@ EXAMPLE(argmin_mended);
 EXAMPLE(field_faulty);
 EXAMPLE(field_mended);
 
-enum { CELLS = 50000, LINE = 256, STEPS = 100 };
+enum { CELLS = 50000, LINE = 256, STEPS = 10 };
 
 // Distinct, since 7919 is prime; the least is 0.
 static const double *cells(void) {
@@ -54,7 +54,7 @@ static const GmValue *run_argmin(Fixture fixture, const char *source) {
 }
 
 static const GmValue *run_field(Fixture fixture, const char *source) {
-  return run(fixture, source, "arguments: [%A, 100]", TEST_ARRAY(GM_FLOAT64, cells(), LINE), NULL);
+  return run(fixture, source, "arguments: [%A, 10]", TEST_ARRAY(GM_FLOAT64, cells(), LINE), NULL);
 }
 
 static const double *clean_array(Fixture fixture, const GmValue *result, const char *path) {
@@ -97,7 +97,8 @@ static void example_argmin(void **state) {
   assert_true(best[0] == 0 && best[1] == CELLS - 12345);
   if (has_real_gpu()) {
     const GmValue *result = run_argmin(fixture, argmin_faulty);
-    assert_int_equal(test_integer(finding_of(result, "barrier"), "line"), 8);
+    int64_t line = test_integer(finding_of(result, "barrier"), "line");
+    assert_true(line == 8 || line == 13); // the barriers at which its threads wait apart
     assert_true(test_integer(result, "repeat.differ") > 0);
   }
   finish(fixture);

@@ -104,7 +104,7 @@ static void an_illegal_address_is_traced_to_its_line(void **state) {
   Fixture fixture = start_cuda(NULL);
   const GmError *error = test_refused(fixture.client, GM_CUDA_ERROR, "kernel",
                                       "{source: %s, arguments: [%A, %l, 0], block: 32, sanitize: true}", FILL,
-                                      FLOATS, INT64_C(1) << 36);
+                                      FLOATS, INT64_C(1) << 30);
   assert_string_equal(error->cuda.sync, "cudaErrorIllegalAddress");
   assert_contains(error->message, "argument 0 has 32 elements");
   assert_contains(error->message, "by thread (");
