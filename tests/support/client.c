@@ -134,7 +134,8 @@ static bool receive(TestClient *client) {
   return true;
 }
 
-static GmMessage *wait_for(TestClient *client, GmMessageKind kind, uint64_t id) {
+// NULL if the daemon hangs up first.
+static GmMessage *look_for(TestClient *client, GmMessageKind kind, uint64_t id) {
   while (client->first_untaken < client->count && client->received[client->first_untaken].taken)
     client->first_untaken++;
   for (size_t i = client->first_untaken; i < client->count || receive(client); i++) {
@@ -144,8 +145,19 @@ static GmMessage *wait_for(TestClient *client, GmMessageKind kind, uint64_t id) 
       return client->latest = each->message;
     }
   }
+  return NULL;
+}
+
+static GmMessage *wait_for(TestClient *client, GmMessageKind kind, uint64_t id) {
+  GmMessage *message = look_for(client, kind, id);
+  if (message)
+    return message;
   fail_msg("the daemon hung up before answering request %d", (int)id);
   abort();
+}
+
+GmMessage *test_wait_unless_hung_up(TestClient *client, uint64_t id) {
+  return look_for(client, GM_REPLY, id);
 }
 
 GmMessage *test_wait(TestClient *client, uint64_t id) { return wait_for(client, GM_REPLY, id); }

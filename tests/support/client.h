@@ -32,7 +32,8 @@ uint64_t test_send(TestClient *client, const char *method, const char *params, .
 uint64_t test_begin(TestClient *client, GmWriter *writer, const char *method);
 void test_send_writer(TestClient *client, GmWriter *writer); // and frees it
 
-GmMessage *test_wait(TestClient *client, uint64_t id); // success or failure
+GmMessage *test_wait(TestClient *client, uint64_t id);                // success or failure
+GmMessage *test_wait_unless_hung_up(TestClient *client, uint64_t id); // or NULL
 const GmValue *test_wait_result(TestClient *client, uint64_t id);
 const GmError *test_wait_refusal(TestClient *client, uint64_t id, GmCode code);
 GmMessage *test_wait_notification(TestClient *client);

@@ -1,5 +1,6 @@
 add_library(gpumat_workload STATIC workload.c crowd.c)
 target_link_libraries(gpumat_workload PUBLIC daemon_test_fixture m)
+target_include_directories(gpumat_workload PUBLIC .)
 
 # The daemon with the jobs of stray.c, on the real CUDA back end and on the double. Neither is installed.
 function(gpumat_stray_daemon name backend)

@@ -101,6 +101,8 @@ static void bystanders_lose_nothing(void **state) {
     assert_true(pid > 1);
     assert_int_equal(kill((pid_t)pid, SIGKILL), 0);
     after_kill[i] = recover(&crowd, client);
+    if (i % 10 == 9)
+      printf("%d of each so far, among %lld requests\n", i + 1, (long long)crowd.answers);
   }
   assert_int_equal(shared_worker(client, "restarts"), 2 * options->events);
   crowd_disperse(&crowd);
