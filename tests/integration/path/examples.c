@@ -1,0 +1,104 @@
+// Paths that are small enough to work out by hand.
+#include "suite.h"
+
+#include <stdio.h>
+
+// Each formula costs two compiles, which the slow double is spared where the kernels' C is the same.
+#define SKIP_DOUBLES(on)                                                                                     \
+  if ((on)->is_cuda && !(on)->is_gpu)                                                                        \
+  skip()
+
+static const GmValue *trace(const TestExecutor *on, const char *formula, const char *inputs) {
+  char params[512];
+  snprintf(params, sizeof params, "{formula: %%s, path: true, inputs: %s}", inputs);
+  return case_call(on, "wavefront", params, formula);
+}
+
+void ties_go_to_the_first_argument(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_DOUBLES(on);
+  const char *flat = "{x: [0.0, 0.0, 0.0], y: [0.0, 0.0, 0.0]}";
+  assert_cells(on, trace(on, WARP, flat), "path", 0, 0, 0, 1, 0, 2, 1, 2, 2, 2);
+  assert_cells(on,
+               trace(on,
+                     "edge D = inf; D[-1,-1] = 0; D[i,j] = x[i] + y[j] + min(D[i,j-1], D[i-1,j-1], D[i-1,j])",
+                     flat),
+               "path", 0, 0, 1, 0, 2, 0, 2, 1, 2, 2);
+  // The value is NaN because of column 0, and the first NaN leads there.
+  assert_cells(on, trace(on, WARP, "{x: [0.0, 0.0], y: [nan, 0.0]}"), "path", 0, 0, 0, 1, 1, 1);
+  // The lowest k and then the lowest l, which here is the highest column.
+  assert_cells(
+      on,
+      trace(on,
+            "edge D = -1; D[0,j] = c[0,j]; D[i,j] = c[i,j] + max(D[i-1,j-k-l] for k in range(-1, 2), l in "
+            "range(0, 2)); return D[end,2]",
+            "{c: [[5, 5, 5, 1], [0, 0, 0, 0]]}"),
+      "path", 0, 2, 1, 2);
+}
+
+void a_path_starts_where_no_cell_wins(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_DOUBLES(on);
+  const char *runs = "edge R = 0; R[i,j] = a[i] == b[j] ? R[i-1,j-1] + 1 : 0; return max(R[i,j] for i, j)";
+  const GmValue *result = trace(on, runs, "{a: 'xxABCx', b: 'yABCy'}");
+  assert_cells(on, result, "coords", 4, 3);
+  assert_cells(on, result, "path", 1, 0, 2, 1, 3, 2, 4, 3);
+  assert_cells(on, trace(on, runs, "{a: 'ABx', b: 'yAB'}"), "path", 0, 1, 1, 2);
+  result = trace(on, WARP, "{x: [0.0, 1.0, 2.0, 3.0], y: [0.0]}, window: 1");
+  assert_shape(on, result, "path", GM_INT64, 0, 2);
+}
+
+void a_table_assigned_twice(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_DOUBLES(on);
+  // E takes the step down that D has before D considers the step to the right. N is on no path.
+  const char *formula = "edge D = 99; edge N = 1; D[0,0] = 0\n"
+                        "D[i,j] = D[i-1,j]; E[i,j] = D[i,j] + 1; D[i,j] = c[i,j] + min(E[i,j], D[i,j-1])\n"
+                        "N[i,j] = N[i-1,j] + N[i,j-1]; return D[end,end]";
+  const GmValue *result = trace(on, formula, "{c: [[0, 1, 9], [9, 1, 1], [9, 9, 1]]}");
+  assert_cells(on, result, "value", 6);
+  assert_cells(on, result, "path", 0, 0, 0, 1, 1, 1, 1, 2, 2, 2);
+}
+
+void batches_give_lists_or_one_array(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_SECOND_DOUBLE(on);
+  const char *batch =
+      "{x: [0.0, 1.0, 2.0], y: [[0.0, 0.0, 2.0], [9.0, 9.0, 9.0], [0.0, 1.0, 2.0]]}, batch: ['y']";
+  char with_top[256];
+  const GmValue *result = trace(on, WARP, batch);
+  assert_int_equal(gm_count(test_find(result, "path")), 3);
+  assert_cells(on, result, "path.0", 0, 0, 0, 1, 1, 2, 2, 2);
+  assert_cells(on, result, "path.1", 0, 0, 1, 1, 2, 2);
+  snprintf(with_top, sizeof with_top, "%s, top: 2", batch);
+  result = trace(on, WARP, with_top);
+  assert_cells(on, result, "index", 2, 0);
+  assert_cells(on, result, "path.0", 0, 0, 1, 1, 2, 2);
+  assert_cells(on, result, "path.1", 0, 0, 0, 1, 1, 2, 2, 2);
+  result = trace(on, WARP, "{x: [0.0, 1.0], y: [[0.0, 1.0], [0.0, 2.0], [0.0, 3.0]]}, batch: ['y']");
+  assert_shape(on, result, "path", GM_INT64, 3, 2, 2);
+}
+
+void formulas_without_one_path_are_refused(void **state) {
+  static const struct {
+    const char *formula, *reason;
+    int column;
+  } cases[] = {
+      {"edge D = 0; D[i,j] = D[i-1,j] + D[i,j-1] + c[i,j]", "no single path", 22},
+      {"edge D = 0; D[i,j] = logsumexp(D[i-1,j], D[i,j-1]) + c[i,j]", "no single path", 22},
+      {"edge D = 0; D[i,j] = sum(D[i-1,k] for k) + c[i,j]", "no single path", 22},
+      {"edge D = 0; E[i,j] = D[i-1,j] * D[i,j-1]; D[i,j] = min(E[i,j], c[i,j]); return D[0,0]",
+       "no single path", 22},
+      {"D[i,j] = c[i,j]; return D[0,0] + D[1,1]", "no single path", 25},
+      {"D[i,j] = c[i,j]; return D[end,j]", "ends at one cell", 25},
+      {"D[i,j] = c[i,j]; return argmin(D[end,j] for j)", "ends at one cell", 25},
+      {"D[i,j] = c[i,j]; return D", "ends at one cell", 0},
+  };
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    const GmError *error =
+        case_refused(*state, GM_BAD_FORMULA, "wavefront",
+                     "{formula: %s, path: true, inputs: {c: [[1, 2], [3, 4]]}}", cases[i].formula);
+    assert_non_null(strstr(error->message, cases[i].reason));
+    assert_int_equal(error->column, cases[i].column);
+  }
+}

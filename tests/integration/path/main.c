@@ -1,0 +1,15 @@
+#include "suite.h"
+
+int main(int argc, char **argv) {
+  const struct CMUnitTest cases[] = {
+      cmocka_unit_test(ties_go_to_the_first_argument),
+      cmocka_unit_test(a_path_starts_where_no_cell_wins),
+      cmocka_unit_test(a_table_assigned_twice),
+      cmocka_unit_test(batches_give_lists_or_one_array),
+      cmocka_unit_test(formulas_without_one_path_are_refused),
+      cmocka_unit_test(paths_match_plain_tracebacks),
+      cmocka_unit_test(long_series_stay_within_the_budget),
+      cmocka_unit_test(random_paths),
+  };
+  return run_cases(cases, COUNT_OF(cases), argc, argv);
+}

@@ -1,0 +1,22 @@
+#ifndef GPUMAT_TESTS_INTEGRATION_PATH_SUITE_H
+#define GPUMAT_TESTS_INTEGRATION_PATH_SUITE_H
+
+#include "expect.h"
+
+#define WARP "edge D = inf; D[-1,-1] = 0; D[i,j] = (x[i] - y[j])^2 + min(D[i-1,j], D[i,j-1], D[i-1,j-1])"
+
+// examples.c
+void ties_go_to_the_first_argument(void **state);
+void a_path_starts_where_no_cell_wins(void **state);
+void a_table_assigned_twice(void **state);
+void batches_give_lists_or_one_array(void **state);
+void formulas_without_one_path_are_refused(void **state);
+
+// tracebacks.c
+void paths_match_plain_tracebacks(void **state);
+void long_series_stay_within_the_budget(void **state);
+
+// random_paths.c
+void random_paths(void **state);
+
+#endif
