@@ -53,7 +53,8 @@ def long_warping(product, length):
     x, y, distance = series_with_known_distance(length)
     result = product.job("wavefront", formula=WARP, inputs={"x": x, "y": y}, path=True)
     i, j = result["path"].T
-    np.testing.assert_equal([((x[i] - y[j]) ** 2).sum(dtype="f8"), result["value"]], [distance, distance])
+    rescored = np.cumsum((x[i] - y[j]) ** 2)[-1]  # in order and in float32, as the table adds them
+    np.testing.assert_allclose([rescored, result["value"]], distance, 1e-4, equal_nan=False)
     return row(f"DTW with its path, {length:,}^2", result)
 
 

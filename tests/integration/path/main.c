@@ -7,7 +7,15 @@ int main(int argc, char **argv) {
       cmocka_unit_test(a_table_assigned_twice),
       cmocka_unit_test(batches_give_lists_or_one_array),
       cmocka_unit_test(formulas_without_one_path_are_refused),
-      cmocka_unit_test(paths_match_plain_tracebacks),
+      cmocka_unit_test(traceback_of_warping),
+      cmocka_unit_test(traceback_in_a_window),
+      cmocka_unit_test(traceback_of_affine_gaps),
+      cmocka_unit_test(traceback_of_viterbi),
+      cmocka_unit_test(traceback_of_knapsack),
+      cmocka_unit_test(traceback_of_a_seam_from_the_right),
+      cmocka_unit_test(traceback_with_leaps),
+      cmocka_unit_test(traceback_along_skewed_fronts),
+
       cmocka_unit_test(long_series_stay_within_the_budget),
       cmocka_unit_test(random_paths),
   };

@@ -13,7 +13,14 @@ void batches_give_lists_or_one_array(void **state);
 void formulas_without_one_path_are_refused(void **state);
 
 // tracebacks.c
-void paths_match_plain_tracebacks(void **state);
+void traceback_of_warping(void **state);
+void traceback_in_a_window(void **state);
+void traceback_of_affine_gaps(void **state);
+void traceback_of_viterbi(void **state);
+void traceback_of_knapsack(void **state);
+void traceback_of_a_seam_from_the_right(void **state);
+void traceback_with_leaps(void **state);
+void traceback_along_skewed_fronts(void **state);
 void long_series_stay_within_the_budget(void **state);
 
 // random_paths.c

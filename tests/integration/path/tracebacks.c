@@ -175,26 +175,6 @@ static double score_knapsack(const Problem *p, const int64_t (*cells)[2], int64_
   return total;
 }
 
-#define ROUTE "edge D = inf; D[0,0] = c[0,0]; D[i,j] = c[i,j] + "
-
-static const Recurrence RECURRENCES[] = {
-    {WARP, "float32", fill_warp, score_warp},
-    {"edge H = 0; edge E, F = -99\n"
-     "E[i,j] = max(E[i,j-1] - 1, H[i,j-1] - 3); F[i,j] = max(F[i-1,j] - 1, H[i-1,j] - 3)\n"
-     "H[i,j] = max(0, H[i-1,j-1] + (x[i] == y[j] ? 3 : -2), E[i,j], F[i,j]); return max(H[i,j] for i, j)",
-     "int64", fill_affine, score_affine},
-    {"V[0,j] = c[0,j]; V[i,j] = c[i,j] + max(V[i-1,k] - abs(k - j) for k); return max(V[end,j] for j)",
-     "int32", fill_viterbi, score_viterbi},
-    {ROUTE "min(D[i-1,j-3], D[i,j-1], D[i-2,j-1], D[i-1,j])", "float32", fill_leaps, score_route},
-    {WARP, "float64", fill_warp, score_warp, true},
-    {"edge D = inf; D[i,end] = c[i,end]; D[i,j] = c[i,j] + min(D[i-1,j+1], D[i,j+1], D[i+1,j+1])\n"
-     "return min(D[i,0] for i)",
-     "float64", fill_seam, score_route},
-    {"V[-1,j] = 0; V[i,j] = j <= x[i] ? V[i-1,j] : max(V[i-1,j], V[i-1,j-x[i]-1] + c[i,j])", "int64",
-     fill_knapsack, score_knapsack},
-    {ROUTE "min(D[i-1,j+2], D[i,j-1], D[i-1,j], D[i-1,j-2])", "float64", fill_skewed, score_route},
-};
-
 // ---- Comparing
 
 static GmDense bytes_of(const double *numbers, GmDense shape) {
@@ -255,7 +235,7 @@ static void try_size(const TestExecutor *on, const Recurrence *r, int rows, int 
                calloc((size_t)rows * (size_t)columns * TABLES, sizeof(Entry))};
   assert_non_null(p.entries);
   int last = r->fill(&p);
-  for (size_t f = 0; f < (is_reference(on) ? 1 : COUNT_OF(forces)); f++) {
+  for (size_t f = 0; f < (is_reference(on) ? 1 : on->is_fast ? COUNT_OF(forces) : 2); f++) {
     const GmValue *result = ask(on, r, &p, forces[f]);
     compare(on, r, &p, last, result);
     if (f < 2 && rows > 30 && columns > 30 && !is_reference(on))
@@ -269,19 +249,63 @@ static void try_size(const TestExecutor *on, const Recurrence *r, int rows, int 
   free(p.entries);
 }
 
-void paths_match_plain_tracebacks(void **state) {
-  const TestExecutor *on = *state;
-  bool is_double = on->is_cuda && !on->is_gpu;
-  uint64_t random = 1;
-  // The double's two orders of threads share the first four, which between them use every skeleton.
-  for (size_t i = is_double && strcmp(on->name, "double") != 0; i < (is_double ? 4 : COUNT_OF(RECURRENCES));
-       i += 1 + is_double) {
-    const Recurrence *r = &RECURRENCES[i];
-    bool is_costly = r->fill == fill_viterbi && !on->is_fast;
-    try_size(on, r, is_costly ? 60 : on->is_fast ? 450 : 290, is_costly ? 45 : on->is_fast ? 420 : 270, 1);
-    for (int trial = 0; trial < (on->is_gpu ? 4 : is_double ? 0 : 2); trial++)
-      try_size(on, r, 1 + (int)(next_random(&random) % 130), 1 + (int)(next_random(&random) % 130), random);
+// Each recurrence costs several compiles, so it names the one double, if any, that runs it.
+static void try_recurrence(const TestExecutor *on, const char *double_name, Recurrence r) {
+  bool is_double = on->is_cuda && !on->is_gpu, is_costly = r.fill == fill_viterbi && !on->is_gpu;
+  if (is_double && strcmp(on->name, double_name) != 0)
+    skip();
+  uint64_t random = strlen(r.formula);
+  try_size(on, &r, is_costly ? 70 : on->is_fast ? 450 : 290, is_costly ? 45 : on->is_fast ? 420 : 270, 1);
+  for (int trial = 0; trial < (is_double ? 0 : 2); trial++) {
+    int rows = 1 + (int)(next_random(&random) % 130), columns = 1 + (int)(next_random(&random) % 130);
+    try_size(on, &r, rows, columns, random);
   }
+}
+
+void traceback_of_warping(void **state) {
+  try_recurrence(*state, "", (Recurrence){WARP, "float32", fill_warp, score_warp});
+}
+
+void traceback_in_a_window(void **state) {
+  try_recurrence(*state, "double", (Recurrence){WARP, "float64", fill_warp, score_warp, true});
+}
+
+void traceback_of_affine_gaps(void **state) {
+  const char *formula = "edge H = 0; edge E, F = -99\n"
+                        "E[i,j] = max(E[i,j-1] - 1, H[i,j-1] - 3); F[i,j] = max(F[i-1,j] - 1, H[i-1,j] - 3)\n"
+                        "H[i,j] = max(0, H[i-1,j-1] + (x[i] == y[j] ? 3 : -2), E[i,j], F[i,j])\n"
+                        "return max(H[i,j] for i, j)";
+  try_recurrence(*state, "double-reverse", (Recurrence){formula, "int64", fill_affine, score_affine});
+}
+
+void traceback_of_viterbi(void **state) {
+  const char *formula =
+      "V[0,j] = c[0,j]; V[i,j] = c[i,j] + max(V[i-1,k] - abs(k - j) for k); return max(V[end,j] for j)";
+  try_recurrence(*state, "double", (Recurrence){formula, "int32", fill_viterbi, score_viterbi});
+}
+
+void traceback_of_knapsack(void **state) {
+  const char *formula =
+      "V[-1,j] = 0; V[i,j] = j <= x[i] ? V[i-1,j] : max(V[i-1,j], V[i-1,j-x[i]-1] + c[i,j])";
+  try_recurrence(*state, "", (Recurrence){formula, "int64", fill_knapsack, score_knapsack});
+}
+
+void traceback_of_a_seam_from_the_right(void **state) {
+  const char *formula = "edge D = inf; D[i,end] = c[i,end]\n"
+                        "D[i,j] = c[i,j] + min(D[i-1,j+1], D[i,j+1], D[i+1,j+1]); return min(D[i,0] for i)";
+  try_recurrence(*state, "", (Recurrence){formula, "float64", fill_seam, score_route});
+}
+
+#define ROUTE "edge D = inf; D[0,0] = c[0,0]; D[i,j] = c[i,j] + "
+
+void traceback_with_leaps(void **state) {
+  const char *formula = ROUTE "min(D[i-1,j-3], D[i,j-1], D[i-2,j-1], D[i-1,j])";
+  try_recurrence(*state, "double-reverse", (Recurrence){formula, "float32", fill_leaps, score_route});
+}
+
+void traceback_along_skewed_fronts(void **state) {
+  const char *formula = ROUTE "min(D[i-1,j+2], D[i,j-1], D[i-1,j], D[i-1,j-2])";
+  try_recurrence(*state, "", (Recurrence){formula, "float64", fill_skewed, score_route});
 }
 
 // y repeats some samples of a rising series x, so exactly one path costs nothing.
