@@ -45,7 +45,8 @@ static bool add_array(Request *request, const GmValue *value, GmError *error) {
 
 static bool add_named_inputs(Request *request, const GmValue *map, GmError *error) {
   for (uint32_t i = 0; i < map->via.map.size; i++)
-    if (!gm_is_number(&map->via.map.ptr[i].val) && !add_array(request, &map->via.map.ptr[i].val, error))
+    if (!gm_is_number(&map->via.map.ptr[i].val) && !gm_matrix_input(&map->via.map.ptr[i].val) &&
+        !add_array(request, &map->via.map.ptr[i].val, error))
       return false;
   return true;
 }

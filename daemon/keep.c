@@ -50,6 +50,11 @@ static bool fill_part(const Request *request, const GmDense *source, GmDense *pa
   return part->fd >= 0 && copy_file(request, source, part->fd, error);
 }
 
+// They are the second input of `put`.
+static const GmDense *given_labels(const Request *request) {
+  return gm_get(request->message->params, "labels") ? &request->inputs[1].array.values : NULL;
+}
+
 static bool fill_output(Request *request, GmError *error) {
   GmArray *array = &request->output->array;
   array->form = request->source.form;
@@ -59,12 +64,12 @@ static bool fill_output(Request *request, GmError *error) {
   for (int i = gm_array_parts(array, parts); i-- > 0;)
     if (!fill_part(request, sources[i], parts[i], error))
       return false;
-  return true;
+  return !given_labels(request) || fill_part(request, given_labels(request), &request->output->labels, error);
 }
 
 void keep_source(Request *request, void (*after)(Request *)) {
   GmError error = {0};
-  if (store_reserve(request->output, &request->source, &error))
+  if (store_reserve(request->output, &request->source, given_labels(request), &error))
     request_do_off_loop(request, fill_output, after);
   else
     request_fail(request, &error);
@@ -87,11 +92,30 @@ static void finish_put(Request *request) {
 }
 
 void keep_serve_put(Request *request) {
+  const GmDense *labels = given_labels(request);
+  if (labels &&
+      (request->inputs[1].array.form != GM_DENSE || labels->dtype != GM_UINT8 || labels->rank != 1)) {
+    GmError error = {0};
+    gm_fail(&error, GM_BAD_REQUEST, "`labels` must be text, or a vector of uint8");
+    request_fail(request, &error);
+    return;
+  }
   request->source = request->inputs[0].array;
   keep_source(request, finish_put);
 }
 
-void keep_serve_get(Request *request) { result_send_array(request, &request->inputs[0].array); }
+void keep_serve_get(Request *request) {
+  const Input *input = &request->inputs[0];
+  GmError error = {0};
+  if (!gm_bool(gm_get(request->message->params, "labels"), false)) {
+    result_send_array(request, &input->array);
+  } else if (input->kept->labels.fd >= 0) {
+    result_send_array(request, &(GmArray){GM_DENSE, input->kept->labels});
+  } else {
+    gm_fail(&error, GM_NOT_FOUND, "`%s` was kept without labels", input->kept->name);
+    request_fail(request, &error);
+  }
+}
 
 bool keep_write_drop(Connection *connection, const GmValue *params, GmWriter *writer, GmError *error) {
   GmText name = gm_text(gm_get(params, "name"));

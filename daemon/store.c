@@ -29,7 +29,7 @@ Kept *store_promise(Connection *connection, GmText name, GmError *error) {
     return NULL;
   }
   *kept = (Kept){.user = user, .promiser = connection, .holders = 2}; // the caller and the list
-  kept->array.values.fd = kept->array.offsets.fd = kept->array.indices.fd = -1;
+  kept->array.values.fd = kept->array.offsets.fd = kept->array.indices.fd = kept->labels.fd = -1;
   memcpy(kept->name, name.bytes, name.length);
   list_init(&kept->node);
   list_init(&kept->waiters);
@@ -77,17 +77,21 @@ void store_release(Kept *kept) {
     if (parts[i]->fd >= 0)
       close_off_loop(kept->user, parts[i]->fd);
   }
+  if (kept->labels.fd >= 0)
+    close_off_loop(kept->user, kept->labels.fd);
   user_charge(kept->user, QUOTA_KEPT_ARRAYS, -1);
   user_charge(kept->user, QUOTA_KEPT_BYTES, -kept->load.bytes);
   user_charge(kept->user, QUOTA_DESCRIPTORS, -kept->load.fds);
   free(kept);
 }
 
-bool store_reserve(Kept *kept, GmArray *source, GmError *error) {
+bool store_reserve(Kept *kept, GmArray *source, const GmDense *labels, GmError *error) {
   GmDense *parts[3];
   Load load = {.fds = gm_array_parts(source, parts)};
   for (int i = 0; i < load.fds; i++)
     load.bytes += gm_dense_bytes(parts[i]);
+  load.fds += labels != NULL;
+  load.bytes += labels ? gm_dense_bytes(labels) : 0;
   if (!user_has_room(kept->user, QUOTA_KEPT_BYTES, load.bytes, error) ||
       !user_has_room(kept->user, QUOTA_DESCRIPTORS, load.fds, error))
     return false;

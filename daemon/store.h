@@ -19,6 +19,7 @@ typedef struct {
   int holders;
   List waiters; // requests
   GmArray array;
+  GmDense labels; // of its rows; `fd` is -1 if there are none
   Load load;
   char name[LONGEST_KEPT_NAME + 1];
 } Kept;
@@ -28,8 +29,8 @@ Kept *store_promise(Connection *connection, GmText name, GmError *error);
 Kept *store_find(const Connection *connection, GmText name, GmError *error);
 void store_release(Kept *kept);
 
-// Charges for an array like this one, which the caller then copies to kept->array.
-bool store_reserve(Kept *kept, GmArray *source, GmError *error);
+// Charges for an array like this one, which the caller then copies to kept->array. `labels` may be NULL.
+bool store_reserve(Kept *kept, GmArray *source, const GmDense *labels, GmError *error);
 void store_settle(Kept *kept, KeptState state); // wakes the waiters
 
 // Jobs that hold the array keep it until they end. *bytes is the size of the version that was ready.

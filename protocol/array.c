@@ -30,6 +30,11 @@ bool gm_shape_bytes(GmDtype dtype, int rank, const int64_t *shape, int64_t *byte
   return true;
 }
 
+const GmValue *gm_matrix_input(const GmValue *value) {
+  const GmValue *matrix = gm_get(value, "matrix");
+  return gm_is_text(matrix) && value->via.map.size == 1 ? matrix : NULL;
+}
+
 int gm_array_parts(GmArray *array, GmDense *parts[3]) {
   parts[0] = &array->values;
   parts[1] = &array->offsets;

@@ -41,6 +41,9 @@ bool gm_shape_bytes(GmDtype dtype, int rank, const int64_t *shape, int64_t *byte
 bool gm_array_read(GmMessage *message, const GmValue *value, const char *what, GmArray *array,
                    GmError *error);
 
+// For a formula's input of the form {"matrix": NAME}: the name, or the text of a matrix file. Otherwise NULL.
+const GmValue *gm_matrix_input(const GmValue *value);
+
 // The dense arrays that make it up: none for a name, at most three. Returns their number.
 int gm_array_parts(GmArray *array, GmDense *parts[3]);
 

@@ -75,7 +75,8 @@ static bool check_inputs(const GmParam *param, GmMessage *request, const GmValue
     if (repeats_a_key(map, i))
       return gm_fail(error, GM_BAD_REQUEST, "the input `%s` is given twice", name);
     GmArray array;
-    if (!gm_is_number(&entry->val) && !gm_array_read(request, &entry->val, name, &array, error))
+    if (!gm_is_number(&entry->val) && !gm_matrix_input(&entry->val) &&
+        !gm_array_read(request, &entry->val, name, &array, error))
       return false;
   }
   return true;

@@ -49,7 +49,8 @@ bool aligned_print(const Aligned *table, GmError *error) {
     for (int64_t column = 0; column < columns.shown; column++) {
       GmText text = text_at(table, place(rows, row), place(columns, column), room);
       int padding = widths[column] - characters(text);
-      printf("%*s", owed + (column ? padding : 0), "");
+      bool lies_right = column > 0 && !(table->ends_with_text && column == columns.shown - 1);
+      printf("%*s", owed + (lies_right ? padding : 0), "");
       print_safely(stdout, text, false);
       owed = 2 + (column ? 0 : padding);
     }

@@ -13,6 +13,7 @@ typedef struct {
   const void *context;
   int indent;
   bool abridge_rows, abridge_columns; // show only the first and last few of many
+  bool ends_with_text;                // the last column lies to the left
 } Aligned;
 
 bool aligned_print(const Aligned *table, GmError *error);

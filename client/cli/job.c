@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 static bool is_input(const Argument *argument) {
@@ -29,13 +30,21 @@ static bool split_name(const Job *job, Argument *argument, GmError *error) {
          gm_fail(error, GM_BAD_REQUEST, "%s= needs a file, a number or an @name after it", argument->name);
 }
 
+// Such as blosum62 or pam30, where no file has that name. The daemon knows which there are.
+static bool names_matrix(const char *text) {
+  size_t family = strncasecmp(text, "blosum", 6) == 0 ? 6 : strncasecmp(text, "pam", 3) == 0 ? 3 : 0;
+  return family && text[family] && !text[family + strspn(text + family, "0123456789")] &&
+         access(text, F_OK) != 0;
+}
+
 static bool check_argument(const Job *job, Argument *argument, GmError *error) {
   const char *const *given = job->command->options;
   Number number;
   if (argument->param->type == GM_PARAM_INPUTS && !split_name(job, argument, error))
     return false;
-  argument->is_file = is_input(argument) && !given[OPTION_TEXT] && *argument->text != '@' &&
-                      !number_parse(argument->text, &number);
+  argument->is_matrix = argument->name && names_matrix(argument->text);
+  argument->is_file = is_input(argument) && !argument->is_matrix && !given[OPTION_TEXT] &&
+                      *argument->text != '@' && !number_parse(argument->text, &number);
   return value_check(argument->param, argument->text, error);
 }
 
@@ -64,6 +73,13 @@ static bool check_files(const Job *job, GmError *error) {
 static bool names_a_source_file(const Argument *argument) {
   return strcmp(argument->param->name, "source") == 0 &&
          (!strchr(argument->text, '(') || access(argument->text, F_OK) == 0);
+}
+
+static bool read_matrix_file(Job *job, GmError *error) {
+  for (Argument *argument = job->arguments; argument < job->arguments + job->count; argument++)
+    if (argument->param == command_param(job->command, "matrix") && !names_matrix(argument->text))
+      return (argument->text = argument->source = input_read_text(argument->text, error)) != NULL;
+  return true;
 }
 
 static bool read_files(Job *job, InputOptions common, GmError *error) {
@@ -100,7 +116,7 @@ bool job_load(Job *job, const Command *command, GmError *error) {
   }
   InputOptions common;
   return inputs_common_options(command, &common, error) && check_files(job, error) &&
-         read_files(job, common, error);
+         read_matrix_file(job, error) && read_files(job, common, error);
 }
 
 void job_free(Job *job) {
@@ -141,13 +157,27 @@ static void write_file(const Input *file, GpumatRequest *request, const char *ke
   }
 }
 
+static void write_labels(const Input *file, GpumatRequest *request) {
+  gpumat_add_array(request, "labels", &(GpumatArray){"uint8", 1, {(int64_t)file->label_bytes}, file->labels});
+}
+
+static void write_matrix(const char *name, GpumatRequest *request, const char *key) {
+  gpumat_begin_map(request, key);
+  gpumat_add_text(request, "matrix", name);
+  gpumat_end(request);
+}
+
 // With --text, a sequence of digits is a sequence too; but a formula still needs its numbers.
 static void write_input(const Job *job, const Argument *argument, GpumatRequest *request) {
   bool is_listed = argument->param->type == GM_PARAM_ARGUMENTS;
   const char *key = is_listed ? NULL : argument->name ? argument->name : argument->param->name;
   Number number;
+  if (argument->file.labels && command_param(job->command, "labels"))
+    write_labels(&argument->file, request);
   if (argument->is_file)
     write_file(&argument->file, request, key);
+  else if (argument->is_matrix)
+    write_matrix(argument->text, request, key);
   else if (*argument->text == '@')
     gpumat_add_kept(request, key, argument->text + 1);
   else if ((argument->name || is_listed || !job->command->options[OPTION_TEXT]) &&

@@ -10,8 +10,8 @@ typedef struct {
   const GmParam *param;
   char *name;       // of one of a formula's inputs, or NULL
   const char *text; // as typed
-  char *source;     // a formula read from a file, or NULL
-  bool is_file;
+  char *source;     // a formula or matrix read from a file, or NULL
+  bool is_file, is_matrix;
   Input file;
 } Argument;
 

@@ -2,6 +2,7 @@
 #include "client/cli/doctor.h"
 #include "client/cli/help.h"
 #include "client/cli/json.h"
+#include "client/cli/labels.h"
 #include "client/cli/report.h"
 #include "client/cli/show.h"
 #include "client/lib/internal.h"
@@ -86,6 +87,8 @@ static GpumatReply *call(Job *job, GpumatError *error) {
   if (!client)
     return NULL;
   gm_client_peer(client, job->socket, sizeof job->socket);
+  if (!command->options[OPTION_JSON])
+    labels_fetch(job, client);
   ProgressLine progress = progress_start();
   gpumat_on_progress(client, progress_show, &progress);
   GpumatRequest *request = gpumat_request(client, command->method->name);

@@ -1,6 +1,7 @@
 #include "client/cli/show.h"
 
 #include "client/cli/aligned.h"
+#include "client/cli/partners.h"
 #include "client/cli/report.h"
 #include "client/cli/result.h"
 
@@ -16,6 +17,8 @@ typedef struct {
   const Saves *saves;
   bool on_terminal;
   GmError *error;
+  Labels sides[2];
+  bool has_partner_table;
 } Show;
 
 // Vectors of one length, side by side; or a single array of more axes.
@@ -26,6 +29,7 @@ typedef struct {
   size_t entries[MOST_VECTORS]; // their places in the map
   int count;
   char *const *labels; // of the rows, or NULL to number them
+  bool is_pairwise;    // its axes are the rows of two inputs
 } Block;
 
 static GmText text_of(const char *text) { return (GmText){text, strlen(text)}; }
@@ -59,6 +63,10 @@ static GmText vectors_cell(const void *context, int64_t row, int64_t column, cha
 static GmText matrix_cell(const void *context, int64_t row, int64_t column, char room[NUMBER_TEXT_SIZE]) {
   const Block *block = context;
   const GmDense *array = block->arrays;
+  const Labels *side = &block->show->sides[row == 0];
+  if ((row == 0) != (column == 0) && array->rank == 2 && block->is_pairwise &&
+      side->count == array->shape[row == 0])
+    return text_of(side->names[row + column - 1]);
   if (row == 0 || column == 0)
     return row || column ? number_text(row + column - 1, room) : text_of("");
   return element_text(block->show, array, (row - 1) * array->shape[array->rank - 1] + column - 1, room);
@@ -74,8 +82,13 @@ static bool print_block(const Block *block, int indent) {
   return count == 0 || aligned_print(&table, block->show->error);
 }
 
-// A reduction down a table's rows has an entry for each of its columns.
+// One sequence against many has an entry for each of those, and a reduction down a table's rows has one for
+// each column.
 static char *const *column_labels(const Show *show, int64_t length) {
+  for (int side = 0; side < 2; side++)
+    if (show->sides[side].count == length && show->sides[!side].is_single && !show->sides[side].is_single &&
+        !command_setting(show->job->command, "top") && command_param(show->job->command, "pairs"))
+      return show->sides[side].names;
   const Input *table = job_table(show->job);
   const char *axis = command_setting(show->job->command, "axis");
   bool by_column = axis && (strcmp(axis, "0") == 0 || strcmp(axis, "-2") == 0);
@@ -104,6 +117,8 @@ static bool print_numbers(const Show *show, const GpumatValue *value, int indent
   Block block = {.show = show, .count = 1, .keys = {{"", 0}}};
   const GmDense *array = block.arrays;
   const char *path = saves_path_of(show->saves, value);
+  block.is_pairwise = value == gpumat_get(gpumat_result(show->reply), "value") && show->sides[0].count > 0 &&
+                      !command_setting(show->job->command, "top");
   char room[NUMBER_TEXT_SIZE];
   if (!result_dense(show->reply, value, block.arrays, show->error))
     return false;
@@ -192,7 +207,9 @@ static bool print_entry(const Show *show, const GpumatValue *map, size_t index, 
 
 static bool print_map(const Show *show, const GpumatValue *map, int indent) {
   Block vectors = {.show = show};
-  gather_vectors(show, map, &vectors);
+  bool skips_partners = indent == 0 && show->has_partner_table;
+  if (!skips_partners)
+    gather_vectors(show, map, &vectors);
   if (show->error->code != GM_OK || (vectors.count && !print_block(&vectors, indent)))
     return false;
   size_t longest = 0;
@@ -204,21 +221,27 @@ static bool print_map(const Show *show, const GpumatValue *map, int indent) {
   for (size_t k = 0; k < gpumat_count(map); k++) {
     if (shown < vectors.count && vectors.entries[shown] == k)
       shown++;
-    else if (!result_is_hidden(show->reply, map, k) && !print_entry(show, map, k, indent, (int)longest + 2))
+    else if (!result_is_hidden(show->reply, map, k) &&
+             !(skips_partners && partners_cover(result_text(gpumat_key(map, k)))) &&
+             !print_entry(show, map, k, indent, (int)longest + 2))
       return false;
   }
   return true;
 }
 
 bool show_result(GpumatReply *reply, const Job *job, const Saves *saves, GmError *error) {
-  const Show show = {reply, job, saves, isatty(STDOUT_FILENO), error};
+  Show show = {reply, job, saves, isatty(STDOUT_FILENO), error};
   const GpumatValue *result = gpumat_result(reply);
   const GpumatValue *only =
       gpumat_kind(result) == GPUMAT_MAP && gpumat_count(result) == 1 ? gpumat_item(result, 0) : result;
+  show.has_partner_table = labels_of_sides(job, show.sides, error) && partners_suit(job, reply, show.sides);
+  if (show.has_partner_table)
+    partners_print(reply, show.sides, show.on_terminal && !command_setting(job->command, "top"), error);
   // A result that is one page of text is for other programs too, and goes out bare.
   if (gpumat_kind(only) == GPUMAT_TEXT)
     print_safely(stdout, result_text(only), true);
   else
     print_map(&show, result, 0);
+  labels_free(show.sides);
   return error->code == GM_OK;
 }

@@ -4,6 +4,7 @@
 #include "client/formats/grid.h"
 #include "client/formats/market.h"
 #include "client/formats/npy.h"
+#include "client/formats/sequences.h"
 #include "client/formats/table.h"
 #include "protocol/memfd.h"
 
@@ -27,7 +28,6 @@ static const struct {
      "compressed with xz"},
     {"BZh", "compressed with bzip2"},
     {"\x28\xb5\x2f\xfd", "compressed with zstd"},
-    {">", "a FASTA file"},
     {"[[", "a nested list"},
     {"{", "a JSON object"},
 };
@@ -38,6 +38,7 @@ void input_free(Input *input) {
   free(input->memory);
   free(input->offsets);
   free(input->indices);
+  free(input->labels);
   names_free(input->names, input->name_count);
   *input = (Input){.values.fd = -1};
 }
@@ -156,6 +157,8 @@ static bool read_any(Source *source, Input *input) {
     return false;
   if (market_matches(source))
     return market_read(source, input);
+  if (sequences_match(source))
+    return sequences_read(source, input);
   if (grid_matches(source))
     return grid_read(source, input) && pick_array_columns(source, input);
   return read_table(source, input);

@@ -37,6 +37,8 @@ typedef struct {
   int64_t column_count;
   char **names; // of the columns, or NULL
   int64_t name_count;
+  char *labels; // the names of the rows, each followed by a line end; or NULL
+  size_t label_bytes;
   void *memory; // holds values.data
 } Input;
 

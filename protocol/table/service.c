@@ -8,10 +8,18 @@ static const GmParam name_params[] = {
     {NULL},
 };
 
+static const GmParam get_params[] = {
+    {"name", GM_PARAM_TEXT, GM_REQUIRED | GM_POSITIONAL, "the kept array's name"},
+    {"labels", GM_PARAM_FLAG, GM_WIRE_ONLY, "fetch the `labels` that were put with it instead"},
+    {NULL},
+};
+
 static const GmParam put_params[] = {
     {"name", GM_PARAM_TEXT, GM_REQUIRED | GM_POSITIONAL,
      "the name to keep it under; an earlier array is replaced"},
     {"x", GM_PARAM_ARRAY, GM_REQUIRED | GM_POSITIONAL, "the array to keep"},
+    {"labels", GM_PARAM_ARRAY, GM_WIRE_ONLY,
+     "text to keep with it: the name of each row, followed by a line end"},
     {NULL},
 };
 
@@ -69,7 +77,7 @@ static const GmResultKey methods_results[] = {
 const GmMethod gm_service_methods[] = {
     {"put", NULL, "Keep an array in the daemon, for later jobs to name", "gpumat put big heights.npy",
      put_params, kept_results},
-    {"get", NULL, "Fetch a kept array", "gpumat get big -o heights.npy", name_params, get_results},
+    {"get", NULL, "Fetch a kept array", "gpumat get big -o heights.npy", get_params, get_results},
     {"drop", NULL, "Forget a kept array", "gpumat drop big", name_params, kept_results},
     {"list", NULL, "List your kept arrays", "gpumat list", no_params, list_results},
     {"status", NULL, "Show the state of the daemon and its workers", "gpumat status", no_params,

@@ -168,3 +168,14 @@ bool matrix_input(Job *job, const Matrix *matrix, const int *codes, int size, In
                    .shape = {size, size}, .batch_axis = NONE,    .values = values};
   return true;
 }
+
+bool read_matrix_input(Job *job, GmText name_or_text, Input *input) {
+  Matrix matrix;
+  if (!read_matrix(job, name_or_text, &matrix))
+    return false;
+  if (matrix.code['X'] == NONE)
+    return gm_fail(&job->error, GM_BAD_REQUEST,
+                   "the matrix '%s' needs an X, to score the letters that it lacks; or send it as an array",
+                   input->name);
+  return matrix_input(job, &matrix, matrix.code, LETTERS, input);
+}

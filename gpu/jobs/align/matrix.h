@@ -23,6 +23,9 @@ bool uniform_matrix(Job *job, const uint8_t present[LETTERS], int32_t match, int
 // there is no list; one that the matrix lacks scores 0.
 bool matrix_input(Job *job, const Matrix *matrix, const int *codes, int size, Input *input);
 
+// For a formula: 256 x 256 scores, which the letters themselves index.
+bool read_matrix_input(Job *job, GmText name_or_text, Input *input);
+
 static inline int upper_case(int letter) {
   return letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter;
 }

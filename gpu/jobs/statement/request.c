@@ -1,6 +1,7 @@
 #include "gpu/jobs/statement/request.h"
 
 #include "gpu/formula/lex.h"
+#include "gpu/jobs/align/matrix.h"
 #include "gpu/jobs/statement/entries.h"
 #include "protocol/suggest.h"
 
@@ -59,6 +60,8 @@ bool read_any_input(Job *job, const char *name, const GmValue *value, Input *inp
     read_number(value, input);
     return true;
   }
+  if (gm_matrix_input(value))
+    return read_matrix_input(job, gm_text(gm_matrix_input(value)), input);
   GmArray array;
   if (!gm_array_read(job->request, value, name, &array, &job->error))
     return false;
