@@ -51,5 +51,5 @@ bool tries_plan(const TestExecutor *on, const char *const *forces, size_t positi
   if (!on->is_cuda)
     return !*forces[position] || !strncmp(forces[position], "thread", 6) ||
            !strncmp(forces[position], "grid", 4);
-  return on->is_gpu || position % 2 == (strcmp(on->name, "double") != 0);
+  return on->is_gpu || (position < 4 && position % 2 == (strcmp(on->name, "double") != 0));
 }

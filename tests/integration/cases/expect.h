@@ -35,7 +35,7 @@ static inline bool is_reference(const TestExecutor *on) { return strcmp(on->devi
   skip()
 
 // Whether a case should try this `force`. The reference has no plans and the CPU has two teams. Each plan
-// costs a compile, so the double's two orders take turns at the list; a GPU tries them all.
+// costs a compile, so the double's two orders take turns at the first four; a GPU tries them all.
 bool tries_plan(const TestExecutor *on, const char *const *forces, size_t position);
 
 #endif

@@ -286,5 +286,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(newton_schulz_finds_an_inverse),
       cmocka_unit_test(bad_requests_name_the_cause),
   };
+  // NVRTC would triple the time that these take; it sees the same skeletons in the plans' cases.
+  setenv("GPUMAT_DOUBLE_NVRTC", "0", false);
   return run_cases(cases, COUNT_OF(cases), argc, argv);
 }

@@ -8,8 +8,9 @@
 static const char *const SWEEPS[] = {"grid,threads=32,blocks=3,tile=2,slice=3",
                                      "block,threads=64,tile=0,slice=1",
                                      "thread,threads=32,slice=4",
-                                     "block,threads=32,tile=4",
+                                     "block,threads=32,tile=2",
                                      "grid,threads=64,blocks=2,tile=0",
+                                     "block,threads=32,tile=8",
                                      ""};
 static const char *const FOLDS[] = {
     "grid,threads=64,blocks=2,sharing=2", "block,threads=64,sharing=1", "grid,threads=32,blocks=3,sharing=1",

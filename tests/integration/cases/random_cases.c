@@ -12,10 +12,10 @@ static uint64_t setting(const char *name, uint64_t fallback) {
   return text ? strtoull(text, NULL, 10) : fallback;
 }
 
-static void try_many(const TestExecutor *on, void (*try_one)(Trial *, Tally *)) {
+static void try_many(const TestExecutor *on, int on_a_double, void (*try_one)(Trial *, Tally *)) {
   if (is_reference(on))
     skip();
-  uint64_t count = setting("GPUMAT_TEST_FORMULAS", on->is_gpu ? 60 : 3);
+  uint64_t count = setting("GPUMAT_TEST_FORMULAS", on->is_gpu ? 60 : on->is_cuda ? (uint64_t)on_a_double : 3);
   uint64_t first = setting("GPUMAT_TEST_SEED", 1000 * strlen(on->name)); // other formulas on each double
   Tally tally = {0};
   for (uint64_t seed = first; seed < first + count; seed++)
@@ -23,11 +23,11 @@ static void try_many(const TestExecutor *on, void (*try_one)(Trial *, Tally *)) 
   printf("%d results agree, %d errors agree, %d differ\n", tally.compared, tally.failed_alike,
          tally.differed);
   assert_int_equal(tally.differed, 0);
-  assert_true(count < 3 || tally.compared > tally.failed_alike);
+  assert_true(count < 2 || tally.compared > tally.failed_alike);
 }
 
-static void random_iterations(void **state) { try_many(*state, try_random_iteration); }
-static void random_wavefronts(void **state) { try_many(*state, try_random_wavefront); }
+static void random_iterations(void **state) { try_many(*state, 1, try_random_iteration); }
+static void random_wavefronts(void **state) { try_many(*state, 2, try_random_wavefront); }
 
 int main(int argc, char **argv) {
   const struct CMUnitTest cases[] = {

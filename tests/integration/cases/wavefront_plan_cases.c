@@ -52,8 +52,8 @@ static void warping_on_every_team(void **state) {
       check_warp(on, TEAMS[plan], shapes[i][0], shapes[i][1], shapes[i][2]);
 }
 
-static bool tries_tile(const TestExecutor *on, size_t position, size_t on_doubles) {
-  return on->is_gpu || (on->is_cuda && position < on_doubles && position % 2 == !strcmp(on->name, "double"));
+static bool tries_tile(const TestExecutor *on, size_t position) {
+  return on->is_gpu || (position < 4 && position % 2 == !strcmp(on->name, "double"));
 }
 
 static void warping_across_lanes(void **state) {
@@ -70,7 +70,7 @@ static void warping_across_lanes(void **state) {
              tiles[i].columns, tiles[i].turned, tiles[i].prove);
     int full = tiles[i].lanes * tiles[i].columns, least = full - tiles[i].lanes + 1;
     const int widths[] = {least, (least + full) / 2, full}, lengths[] = {1, 2, tiles[i].lanes + 1, 70};
-    for (size_t at = 0; at < 12 && tries_tile(on, i, 4); at++) {
+    for (size_t at = 0; at < 12 && tries_tile(on, i); at++) {
       int across = widths[at % 3], along = lengths[at / 3];
       check_warp(on, force, at % 2 ? 1 : 19, tiles[i].turned ? across : along,
                  tiles[i].turned ? along : across);
@@ -90,7 +90,7 @@ static void warping_in_strips(void **state) {
     int strip = 32 * tiles[i].columns, rows = tiles[i].rows;
     const int widths[] = {1, strip - 1, strip, strip + 1, 3 * strip + 2};
     const int lengths[] = {1, rows + 1, 32 * rows, 70 * rows - 1}, slices[] = {0, 5, 37};
-    for (size_t at = 0; at < 20 && tries_tile(on, i, 4); at++) {
+    for (size_t at = 0; at < 20 && tries_tile(on, i); at++) {
       char force[100];
       snprintf(force, sizeof force, "strips,rows=%d,columns=%d,turned=%d,prove=%d,slice=%d", rows,
                tiles[i].columns, tiles[i].turned, tiles[i].prove, slices[at % 3]);
