@@ -6,7 +6,7 @@ static const GmParam params[] = {
     {"window", GM_PARAM_INTEGER, GM_NOT_NEGATIVE, "how many cells a path may stray from the diagonal"},
     {"cost", GM_PARAM_CHOICE, 0, "the root of the summed squares, or the sum of absolute differences",
      "squared", GM_CHOICES("squared", "absolute")},
-    {"znorm", GM_PARAM_FLAG, 0, "first scale each series to mean 0 and deviation 1"},
+    {"znorm", GM_PARAM_FLAG, 0, "first scale each whole series to mean 0 and deviation 1"},
     {"subsequence", GM_PARAM_FLAG, 0, "match x with the best stretch of y"},
     {"path", GM_PARAM_FLAG, 0, "also return the warping path"},
     {"top", GM_PARAM_INTEGER, GM_POSITIVE, "return only this many nearest partners of each series"},
@@ -17,6 +17,8 @@ static const GmParam params[] = {
 static const GmResultKey results[] = {
     {"value", "the distance; inf where no path fits the window"},
     {"index", "with `top`: the partners' rows, nearest first"},
+    {"start", "with `subsequence`: where the best stretch of y starts; -1 if there is none"},
+    {"end", "with `subsequence`: the position just after it"},
     {"path", "with `path`: the matched positions, first to last"},
     {NULL},
 };

@@ -1,7 +1,7 @@
 // Alignment with affine gaps (Gotoh's recurrence), as a formula for the wavefront engine. H is the best score
 // of a pair of prefixes; E and F are the best that end in a gap in a and in b.
 #include "gpu/jobs/align/matrix.h"
-#include "gpu/jobs/pairs/pairs.h"
+#include "gpu/jobs/pairs/cigar.h"
 
 #include <string.h>
 
@@ -147,5 +147,14 @@ static bool plan(Job *job, void *state) {
          add_letters(job, alignment) && pairs_open(job, pairs, alignment->formula, GM_INT64);
 }
 
-const JobFamily align_family = {"align",      sizeof(Alignment),        plan,          pairs_advance,
-                                pairs_finish, wavefront_describe_fault, wavefront_free};
+static bool finish(Job *job, void *state) {
+  const Alignment *alignment = state;
+  CigarRules rules = {.ignores_case = true,
+                      .has_free_start = alignment->formula != GLOBAL,
+                      .has_free_end = alignment->formula == SEMIGLOBAL,
+                      .gives_places = true};
+  return pairs_finish(job, state) && (!alignment->pairs.has_paths || write_cigars(job, state, rules));
+}
+
+const JobFamily align_family = {"align", sizeof(Alignment),        plan,      pairs_advance,
+                                finish,  wavefront_describe_fault, pairs_free};

@@ -26,8 +26,4 @@ bool matrix_input(Job *job, const Matrix *matrix, const int *codes, int size, In
 // For a formula: 256 x 256 scores, which the letters themselves index.
 bool read_matrix_input(Job *job, GmText name_or_text, Input *input);
 
-static inline int upper_case(int letter) {
-  return letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter;
-}
-
 #endif

@@ -1,5 +1,6 @@
 // Edit distance and the longest common subsequence, as formulas for the wavefront engine.
-#include "gpu/jobs/pairs/pairs.h"
+#include "gpu/jobs/edit/bits.h"
+#include "gpu/jobs/pairs/cigar.h"
 
 #include <string.h>
 
@@ -10,16 +11,23 @@ static const char LCS[] = "edge L = 0\n"
                           "L[i,j] = max(L[i-1,j-1] + (a[i] == b[j]), L[i-1,j], L[i,j-1])";
 
 static bool plan(Job *job, void *state) {
-  Pairs *pairs = state;
-  bool is_lcs = pairs->is_largest = strcmp(job->method->name, "lcs") == 0;
+  Editing *editing = state;
+  Pairs *pairs = &editing->pairs;
+  editing->is_lcs = pairs->is_largest = strcmp(job->method->name, "lcs") == 0;
   if (!pairs_read(job, pairs, "a", "b", 1))
     return false;
   for (const Input *input = pairs->whole.inputs; input < pairs->whole.inputs + 2; input++)
     if (gm_dtype_is_float(input->dtype))
       return gm_fail(&job->error, GM_BAD_REQUEST, "%s is %s, but %s takes letters or integer codes",
                      input->name, gm_dtype_name(input->dtype), job->method->name);
-  return pairs_open(job, pairs, is_lcs ? LCS : EDIT, GM_INT64);
+  return consider_bits(job, editing) && pairs_open(job, pairs, editing->is_lcs ? LCS : EDIT, GM_INT64);
 }
 
-const JobFamily edit_family = {
-    "edit", sizeof(Pairs), plan, pairs_advance, pairs_finish, wavefront_describe_fault, wavefront_free};
+static bool finish(Job *job, void *state) {
+  const Editing *editing = state;
+  CigarRules rules = {.has_no_substitutions = editing->is_lcs, .gives_path = true};
+  return pairs_finish(job, state) && (!editing->pairs.has_paths || write_cigars(job, state, rules));
+}
+
+const JobFamily edit_family = {"edit", sizeof(Editing),          plan,      pairs_advance,
+                               finish, wavefront_describe_fault, pairs_free};

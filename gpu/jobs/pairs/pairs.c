@@ -30,11 +30,15 @@ bool pairs_read(Job *job, Pairs *pairs, const char *first, const char *second, i
   whole->request = (FormulaRequest){FORMULA_WAVEFRONT, .inputs = whole->inputs, .input_count = 2, .items = 1,
                                     .omits_coords = true};
   pairs->has_top = gm_get(job->params, "top") != NULL;
+  pairs->has_paths |= gm_bool(gm_get(job->params, "path"), false);
   pairs->top.skips_self = !gm_get(job->params, second);
   if (pairs->has_top && gm_text_is(gm_get(job->params, "pairs"), "zip"))
     return gm_fail(&job->error, GM_BAD_REQUEST,
                    "`top` picks among all partners, but `pairs: zip` gives each row only one; leave one out");
-  return read_side(job, whole, 0, first, rank) && read_side(job, whole, 1, second, rank);
+  if (!read_side(job, whole, 0, first, rank) || !read_side(job, whole, 1, second, rank))
+    return false;
+  memcpy(pairs->given, whole->inputs, sizeof pairs->given);
+  return true;
 }
 
 void pairs_add_input(Pairs *pairs, Input input) {
@@ -48,10 +52,6 @@ void pairs_add_integer(Pairs *pairs, const char *name, int64_t value) {
 
 // ---- Blocks
 
-static int64_t side_count(const Pairs *pairs, int side) {
-  return item_count(&pairs->whole.request, &pairs->whole.inputs[side]);
-}
-
 // Blocks are equal, so that they share a plan and its kernel.
 static int64_t block_rows(const Job *job, const Pairs *pairs) {
   int64_t rows = side_count(pairs, 0), columns = side_count(pairs, 1);
@@ -62,31 +62,43 @@ static int64_t block_rows(const Job *job, const Pairs *pairs) {
   return (rows + blocks - 1) / blocks;
 }
 
+static PairBatch *copy_of_whole(Pairs *pairs) {
+  pairs->block = pairs->whole;
+  pairs->block.request.inputs = pairs->block.inputs;
+  return &pairs->block;
+}
+
+static bool open_engine(Job *job, Pairs *pairs, PairStage stage) {
+  Wavefront *wavefront = &pairs->wavefront;
+  pairs->stage = stage;
+  pairs->block.request.omits_coords = stage != PAIRS_LOCATING;
+  if (!job_ok(job) || !wavefront_open(job, wavefront, &pairs->block.request))
+    return false;
+  pairs->scores = wavefront->args.work.frame.data[wavefront->program->value];
+  return true;
+}
+
 static bool open_block(Job *job, Pairs *pairs) {
-  PairBatch *block = &pairs->block;
   int64_t all_rows = side_count(pairs, 0), rows = block_rows(job, pairs);
   pairs->first_row = pairs->end_row;
   rows = rows < all_rows - pairs->first_row ? rows : all_rows - pairs->first_row;
   pairs->end_row += rows;
-  pairs->is_scored = false;
-  *block = pairs->whole;
-  block->request.inputs = block->inputs;
+  pairs->stage = PAIRS_SCORING;
+  if (pairs->shortcut)
+    return pairs->shortcut->open(job, pairs);
+  PairBatch *block = copy_of_whole(pairs);
   if (rows < all_rows) {
     block->request.batch[0] = rows;
     block->request.items = rows * side_count(pairs, 1);
     take_item_range(job, &block->inputs[0], pairs->first_row, rows);
   }
-  return job_ok(job) && wavefront_open(job, &pairs->wavefront, &block->request);
+  return open_engine(job, pairs, pairs->has_paths && !pairs->has_top ? PAIRS_LOCATING : PAIRS_SCORING);
 }
 
 static bool close_block(Job *job, Pairs *pairs) {
   wavefront_free(&pairs->wavefront);
   pairs->wavefront = (Wavefront){0};
   return job_release_since(job, pairs->before_block);
-}
-
-static const void *block_scores(const Pairs *pairs) {
-  return pairs->wavefront.args.work.frame.data[pairs->wavefront.program->value];
 }
 
 bool pairs_open(Job *job, Pairs *pairs, const char *formula, GmDtype dtype) {
@@ -105,25 +117,128 @@ bool pairs_open(Job *job, Pairs *pairs, const char *formula, GmDtype dtype) {
   return open_block(job, pairs);
 }
 
+// ---- The winners
+
+int64_t item_of_pair(const Pairs *pairs, int side, int64_t pair) {
+  if (pairs->has_top)
+    return side ? pairs->top.index[pair] : pair / pairs->top.count;
+  if (pairs_are_zipped(pairs))
+    return pair;
+  return side ? pair % side_count(pairs, 1) : pair / side_count(pairs, 1);
+}
+
+bool take_winners(Job *job, const Pairs *pairs, int side, Input *input) {
+  if (input->batch_axis == NONE)
+    return true;
+  int64_t winners = pairs->top.rows * pairs->top.count, *list = job_alloc_host(job, winners * 8);
+  for (int64_t pair = 0; list && pair < winners; pair++)
+    list[pair] = item_of_pair(pairs, side, pair);
+  input->batch_axis = 0;
+  return list && take_items(job, input, list, winners, NONE);
+}
+
+static bool open_winners(Job *job, Pairs *pairs) {
+  PairBatch *block = copy_of_whole(pairs);
+  FormulaRequest *request = &block->request;
+  request->batch_rank = request->batch_rank > 0;
+  request->items = request->batch[0] = pairs->top.rows * pairs->top.count;
+  return take_winners(job, pairs, 0, &block->inputs[0]) && take_winners(job, pairs, 1, &block->inputs[1]) &&
+         open_engine(job, pairs, PAIRS_LOCATING);
+}
+
+// ---- Slices
+
+// Planning may compile, so it gets a slice of its own, which keeps no other job waiting.
+static Slice then(Job *job, Pairs *pairs, Slice slice, PairStage stage) {
+  if (slice != SLICE_ENQUEUED) {
+    pairs->stage = stage;
+    job->fills_device = false;
+  }
+  return SLICE_ENQUEUED;
+}
+
+static Slice score(Job *job, Pairs *pairs) {
+  Slice slice = pairs->shortcut ? pairs->shortcut->advance(job, pairs) : wavefront_advance(job, pairs);
+  return pairs->has_top ? then(job, pairs, slice, PAIRS_RANKING) : slice;
+}
+
+static Slice rank_block(Job *job, Pairs *pairs) {
+  const Top *top = &pairs->top;
+  bool has_more = pairs->end_row < top->rows;
+  if (!top_select(job, top, pairs->first_row, pairs->end_row - pairs->first_row, pairs->scores) ||
+      !(has_more || (pairs->has_paths && top->rows * top->count > 0)))
+    return SLICE_NONE;
+  return close_block(job, pairs) && (has_more ? open_block : open_winners)(job, pairs) ? SLICE_ENQUEUED
+                                                                                       : SLICE_NONE;
+}
+
+static Slice start_trace(Job *job, Pairs *pairs) {
+  const FormulaRequest *request = &pairs->wavefront.program->request;
+  pairs->stage = PAIRS_TRACING;
+  pairs->tracer = path_open(job, request);
+  return pairs->tracer &&
+                 path_start(job, pairs->tracer, &pairs->wavefront.args.work.frame, NULL, request->items)
+             ? SLICE_ENQUEUED
+             : SLICE_NONE;
+}
+
 Slice pairs_advance(Job *job, void *state) {
   Pairs *pairs = state;
-  if (!pairs->is_scored) {
-    Slice slice = wavefront_advance(job, &pairs->wavefront);
-    if (slice == SLICE_ENQUEUED || !pairs->has_top)
-      return slice;
-    pairs->is_scored = true;
-    job->fills_device = false; // others may run while the next block is planned
-    return SLICE_ENQUEUED;
+  switch (pairs->stage) {
+  case PAIRS_SCORING:
+    return score(job, pairs);
+  case PAIRS_RANKING:
+    return rank_block(job, pairs);
+  case PAIRS_LOCATING:
+    return then(job, pairs, wavefront_advance(job, pairs), PAIRS_STARTING_TRACE);
+  case PAIRS_STARTING_TRACE:
+    return start_trace(job, pairs);
+  default:
+    return path_advance(job, pairs->tracer);
   }
-  top_select(job, &pairs->top, pairs->first_row, pairs->end_row - pairs->first_row, block_scores(pairs));
-  if (pairs->end_row == pairs->top.rows)
-    return SLICE_NONE;
-  return close_block(job, pairs) && open_block(job, pairs) ? SLICE_ENQUEUED : SLICE_NONE;
+}
+
+// ---- The result
+
+GmDense pairs_result_shape(const Pairs *pairs) {
+  const FormulaRequest *request = &pairs->whole.request;
+  GmDense shape = {request->dtype, request->batch_rank, {request->batch[0], request->batch[1]}, .fd = -1};
+  if (pairs->has_top) {
+    shape.rank = pairs->whole.inputs[0].batch_axis != NONE;
+    shape.shape[shape.rank++] = pairs->top.count;
+  }
+  return shape;
+}
+
+const Path *pairs_paths(const Pairs *pairs) { return pairs->tracer ? path_results(pairs->tracer) : NULL; }
+
+bool write_for_each_pair(Job *job, const Pairs *pairs, const char *key, const int64_t *numbers, int width) {
+  GmDense dense = pairs_result_shape(pairs);
+  GmWriter *writer = job_result(job, key);
+  if (dense.rank == 0 && width > 1) {
+    gm_write_list(writer, (size_t)width);
+    for (int at = 0; at < width; at++)
+      gm_write_integer(writer, numbers[at]);
+    return true;
+  }
+  dense.dtype = GM_INT64;
+  dense.data = numbers;
+  if (width > 1)
+    dense.shape[dense.rank++] = width;
+  return job_write_host_array(job, &dense);
 }
 
 bool pairs_finish(Job *job, void *state) {
   const Pairs *pairs = state;
+  GmDense value = pairs_result_shape(pairs);
   if (pairs->has_top)
-    return top_write(job, &pairs->top, pairs->whole.inputs[0].batch_axis != NONE, &pairs->top.rows);
-  return wavefront_finish(job, state);
+    return top_write(job, &pairs->top, value.rank - 1, value.shape);
+  value.data = pairs->scores;
+  job_result(job, "value");
+  return job_write_device_array(job, &value);
+}
+
+void pairs_free(void *state) {
+  path_free(((Pairs *)state)->tracer);
+  wavefront_free(state);
 }

@@ -75,22 +75,11 @@ static const WavefrontPlan *choose_plan(Job *job, const Program *program) {
   return &fronts_plan;
 }
 
-static bool refuse_unsupported(Job *job) {
-  static const char *const parameters[] = {"path", "subsequence"};
-  if (strcmp(job->method->name, "wavefront") == 0)
-    return true;
-  for (size_t i = 0; i < sizeof parameters / sizeof *parameters; i++)
-    if (gm_get(job->params, parameters[i]) && gm_bool(gm_get(job->params, parameters[i]), true))
-      return gm_fail(&job->error, GM_BAD_REQUEST, "this version of %s does not support %s", job->method->name,
-                     parameters[i]);
-  return true;
-}
-
 bool wavefront_open(Job *job, Wavefront *wavefront, const FormulaRequest *request) {
   FormulaRequest windowed = *request;
   windowed.has_window = gm_get(job->params, "window") != NULL;
   windowed.window = gm_integer(gm_get(job->params, "window"), 0);
-  Program *program = refuse_unsupported(job) ? program_check(&windowed, &job->error) : NULL;
+  Program *program = program_check(&windowed, &job->error);
   if (!(wavefront->program = program))
     return false;
   if (table_axis(program, 0)->size > LONGEST_AXIS || table_axis(program, 1)->size > LONGEST_AXIS)

@@ -12,3 +12,4 @@ gpumat_test(test_random_cases LIBRARIES gpumat_cases
 foreach(area iterate iterate_plan wavefront wavefront_plan dtw)
   gpumat_test(test_${area}_cases SOURCES ${area}_cases.c LIBRARIES gpumat_cases)
 endforeach()
+gpumat_test(test_sequence_cases SOURCES sequence_cases.c sequence_oracle.c LIBRARIES gpumat_cases)
