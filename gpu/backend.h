@@ -62,6 +62,20 @@ typedef struct {
   char target[16];
 } Compiler;
 
+// out = left x right, for a library to work out: row-major, in float32 or float64.
+typedef struct {
+  GmDtype dtype;
+  int64_t rows, columns, terms;
+  struct Factor {
+    const void *cells;
+    int64_t stride;
+    bool is_transposed;
+  } left, right;
+  const int32_t *starts, *indices; // if set, left is sparse with these rows, and right is a vector
+  int64_t entries;
+  void *out, *room;
+} Product;
+
 enum { COMPILER_OUTPUT_FD = 3 };
 
 // Calls that take an error set it when they fail. Those on a stream are ordered, and may return early.
@@ -100,6 +114,11 @@ typedef struct {
   int (*resident_blocks)(Device *device, const Function *function, int threads, size_t shared_bytes,
                          GmError *error);
   bool (*launch)(Stream *stream, const Function *function, Launch launch, const void *args, GmError *error);
+
+  // Loads the library for such a product. Gives the bytes that it needs as `room`, or -1 if there is none.
+  // Without `out`, it only tells whether there is one.
+  int64_t (*room_to_multiply)(Stream *stream, const Product *product);
+  bool (*multiply)(Stream *stream, const Product *product, GmError *error);
 
   // For CUDA source that is not ours; NULL on the CPU.
   bool (*find_compiler)(int architecture, Compiler *compiler, GmError *error); // needs no GPU; 0 for any

@@ -1,4 +1,5 @@
 // The CPU as a device: memory is the host's, and every call has finished when it returns.
+#include "gpu/cpu/blas.h"
 #include "gpu/cpu/code.h"
 #include "gpu/jobs/common/threads.h"
 #include "gpu/runtime/system.h"
@@ -190,6 +191,15 @@ static bool launch(Stream *stream, const Function *function, Launch shape, const
   return true;
 }
 
+static bool multiply(Stream *stream, const Product *product, GmError *error) {
+  (void)error;
+  if (stream->first_launch == 0)
+    stream->first_launch = clock_seconds();
+  blas_multiply(product);
+  stream->last_launch = clock_seconds();
+  return true;
+}
+
 const Backend cpu_backend = {
     .name = "cpu",
     .host_memory = true,
@@ -214,4 +224,6 @@ const Backend cpu_backend = {
     .find = cpu_find,
     .resident_blocks = resident_blocks,
     .launch = launch,
+    .room_to_multiply = cpu_room_to_multiply,
+    .multiply = multiply,
 };

@@ -10,7 +10,7 @@ if(GPUMAT_CUDA AND CUDAToolkit_FOUND AND TARGET CUDA::cudart_static)
   message(STATUS "CUDA ${CUDAToolkit_VERSION}: building the GPU back end")
   set_property(GLOBAL PROPERTY GPUMAT_CUDA_LIBRARY_DIR ${CUDAToolkit_LIBRARY_DIR})
   set_property(GLOBAL PROPERTY GPUMAT_CUDA_MAJOR ${CUDAToolkit_VERSION_MAJOR})
-  add_library(gpumat_cuda OBJECT ${sources} fence.c nvrtc_library.c)
+  add_library(gpumat_cuda OBJECT ${sources} fence.c nvrtc_library.c products.c)
   target_link_libraries(gpumat_cuda PRIVATE gpumat_protocol gpumat_text CUDA::cudart_static)
   target_compile_definitions(gpumat_cuda PRIVATE TOOLKIT_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}"
                                                  TOOLKIT_MAJOR="${CUDAToolkit_VERSION_MAJOR}")

@@ -71,6 +71,14 @@ bool cuda_launch(Stream *stream, const Function *function, Launch launch, const 
 bool cuda_run_foreign(Stream *stream, const Function *function, Geometry geometry, void **args,
                       GmError *error);
 
+// Called before a kernel is enqueued on the current stream, so that it is timed and named in errors.
+bool cuda_note_launch(Stream *stream, const char *name, GmError *error);
+
+// ---- products.c
+
+int64_t cuda_room_to_multiply(Stream *stream, const Product *product);
+bool cuda_multiply(Stream *stream, const Product *product, GmError *error);
+
 // ---- transfer.c
 
 void *cuda_readback(Stream *stream, size_t bytes);

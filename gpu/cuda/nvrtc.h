@@ -37,4 +37,7 @@ int nvrtc_compile(const char *path, const char *target); // as Backend.compile
 bool nvrtc_find_compiler(int architecture, Compiler *compiler, GmError *error);
 int nvrtc_compile_foreign(const char *path, const char *target);
 
+// Looks where the loader does, and then where toolkits are installed. NULL if it is nowhere.
+void *open_toolkit_library(const char *name);
+
 #endif

@@ -25,27 +25,27 @@ static void open_builtins_beside(const char *path) {
   globfree(&found);
 }
 
-static void *open_under(const char *root, const char *folder) {
+static void *open_under(const char *root, const char *folder, const char *name) {
   char path[4096];
-  if (!root || !*root || snprintf(path, sizeof path, "%s%s/" LIBRARY, root, folder) >= (int)sizeof path)
+  if (!root || !*root || snprintf(path, sizeof path, "%s%s/%s", root, folder, name) >= (int)sizeof path)
     return NULL;
   return dlopen(path, RTLD_LAZY);
 }
 
-static void *search(void) {
+void *open_toolkit_library(const char *name) {
   const char *const places[][2] = {{getenv("CUDA_HOME"), "/lib64"}, {getenv("CUDA_HOME"), "/lib"},
                                    {getenv("CUDA_PATH"), "/lib64"}, {getenv("CUDA_PATH"), "/lib"},
                                    {TOOLKIT_LIBRARY_DIR, ""},       {"/usr/local/cuda", "/lib64"}};
-  void *library = dlopen(LIBRARY, RTLD_LAZY);
+  void *library = dlopen(name, RTLD_LAZY);
   for (size_t i = 0; !library && i < sizeof places / sizeof *places; i++)
-    library = open_under(places[i][0], places[i][1]);
+    library = open_under(places[i][0], places[i][1], name);
   return library;
 }
 
 bool nvrtc_open(const char *path, Nvrtc *nvrtc, GmError *error) {
   if (path)
     open_builtins_beside(path);
-  void *library = path ? dlopen(path, RTLD_LAZY) : search();
+  void *library = path ? dlopen(path, RTLD_LAZY) : open_toolkit_library(LIBRARY);
   if (!library)
     return gm_fail(error, GM_NO_DEVICE,
                    "NVRTC (" LIBRARY ") was not found; install the CUDA " TOOLKIT_MAJOR

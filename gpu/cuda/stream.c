@@ -149,16 +149,22 @@ bool cuda_copy(Stream *stream, void *to, const void *from, size_t bytes, GmError
                   error);
 }
 
-bool cuda_launch(Stream *stream, const Function *function, Launch launch, const void *args, GmError *error) {
-  if (launch.blocks < 0 || launch.blocks > INT32_MAX)
-    return gm_fail(error, GM_TOO_LARGE, "kernel %s would need %lld blocks", function->name,
-                   (long long)launch.blocks);
+bool cuda_note_launch(Stream *stream, const char *name, GmError *error) {
   stream->pending = true;
   if (!stream->launched &&
       !cuda_ok(cudaEventRecord(stream->first_launch, stream->current), "timing kernels", error))
     return false;
   stream->launched = stream->unmarked = true;
-  memcpy(stream->kernel, function->name, sizeof stream->kernel);
+  memcpy(stream->kernel, name, strlen(name) + 1);
+  return true;
+}
+
+bool cuda_launch(Stream *stream, const Function *function, Launch launch, const void *args, GmError *error) {
+  if (launch.blocks < 0 || launch.blocks > INT32_MAX)
+    return gm_fail(error, GM_TOO_LARGE, "kernel %s would need %lld blocks", function->name,
+                   (long long)launch.blocks);
+  if (!cuda_note_launch(stream, function->name, error))
+    return false;
   dim3 grid = {(unsigned)launch.blocks, 1, 1}, block = {(unsigned)launch.threads, 1, 1};
   void *arguments[] = {(void *)args};
   cudaError_t result = (launch.cooperative ? cudaLaunchCooperativeKernel : cudaLaunchKernel)(

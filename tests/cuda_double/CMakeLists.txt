@@ -12,7 +12,7 @@ endif()
 
 get_property(cuda_sources GLOBAL PROPERTY GPUMAT_CUDA_SOURCES)
 
-add_library(gpumat_double OBJECT ${cuda_sources} block.c compiler.c device.c fibre.c kernels.c streams.c)
+add_library(gpumat_double OBJECT ${cuda_sources} block.c compiler.c device.c fibre.c kernels.c libraries.c streams.c)
 target_include_directories(gpumat_double PRIVATE .)
 target_link_libraries(gpumat_double PUBLIC gpumat_gpu Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(compiler.c PROPERTIES COMPILE_DEFINITIONS SHIM_DIR="${CMAKE_CURRENT_SOURCE_DIR}"

@@ -37,7 +37,10 @@ struct Iteration {
   void *own;      // the plan's
 };
 
-extern const IterationPlan resident_plan;
+// Whether a step has products that a library should do; if so, library_plan is to run it.
+bool library_suits(Job *job, Iteration *iteration);
+
+extern const IterationPlan library_plan, resident_plan;
 
 static inline bool has_stop_rule(const Iteration *iteration) {
   return iteration->rule.has_tolerance || iteration->program->until != NONE;
@@ -56,6 +59,12 @@ bool read_stop_rule(Job *job, const Program *program, StopRule *rule);
 
 // The assigned array that an entry of this parameter names, or NONE with the error set.
 int named_array(Job *job, const Program *program, const char *parameter, const GmValue *name);
+
+// Moves what no step changes into the setup, and folds that cells would repeat into statements of their own.
+bool hoist_work(const Job *job, Iteration *iteration);
+
+// Marks the statements whose changes the stop rule measures, adding copies where none will do.
+bool measure_watched_arrays(Iteration *iteration);
 
 // Prints change.h, with the rule's norm and type.
 void print_change(const Iteration *iteration, Text *out);

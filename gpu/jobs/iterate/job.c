@@ -56,7 +56,9 @@ static bool open_progress(Job *job, Iteration *iteration) {
   return !iteration->rule.has_tolerance || job_fill(job, iteration->args.progress.residual, 0xff, items * 8);
 }
 
-static const IterationPlan *choose_plan(Job *job) {
+static const IterationPlan *choose_plan(Job *job, Iteration *iteration) {
+  if (library_suits(job, iteration))
+    return &library_plan;
   if (job_forces_any_plan(job) && !job_forces_team(job))
     gm_fail(&job->error, GM_BAD_REQUEST, "force names a plan that cannot run this iteration");
   return &resident_plan;
@@ -70,11 +72,13 @@ bool iteration_open(Job *job, Iteration *iteration) {
     job_describe_plan(job, "the reference evaluator");
     return open_frame(job, program, 1, &iteration->args.work.frame);
   }
+  if (!hoist_work(job, iteration))
+    return false;
   Load load = load_of_statements(program, program->body);
   TeamPlan team = choose_team(job, load, program->request.items, INT64_MAX);
   iteration->sweeps = (Sweeps){job, program, team};
   iteration->slice = first_slice(job, &team, load, program->request.items);
-  iteration->plan = choose_plan(job);
+  iteration->plan = choose_plan(job, iteration);
   job->fills_device = team.blocks > 1;
   return job_ok(job) && iteration->plan->prepare(job, iteration) &&
          open_meeting(job, &team, &iteration->args.work);

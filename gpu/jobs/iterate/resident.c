@@ -29,7 +29,7 @@ static Statement *add_snapshot(Program *program, int array) {
   return each;
 }
 
-static bool measure_watched_arrays(Iteration *iteration) {
+bool measure_watched_arrays(Iteration *iteration) {
   Program *program = iteration->program;
   for (int array = 0, count = program->array_count; array < count; array++) {
     if (!iteration->rule.watched[array])

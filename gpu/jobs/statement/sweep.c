@@ -2,6 +2,7 @@
 #include "gpu/jobs/statement/sweeps.h"
 
 #include "gpu/formula/analyse.h"
+#include "gpu/jobs/statement/gather.h"
 
 #include <math.h>
 
@@ -22,7 +23,7 @@ static int region_axis(const Statement *statement, int slot) {
   return axis;
 }
 
-static const Variable *index_on(const Statement *statement, int axis) {
+const Variable *index_on(const Statement *statement, int axis) {
   for (int slot = 0; slot < MAX_AXES; slot++)
     if (statement->index[slot] && region_axis(statement, slot) == axis)
       return statement->index[slot];
@@ -40,13 +41,6 @@ static bool may_keep(const Expr *read, void *context) {
   return false;
 }
 
-// Counts the reads in which neighbouring threads would be a row apart, if they differ in the statement's last
-// index, and if they differ in a fold's variable.
-typedef struct {
-  int last_slot;
-  int scattered[2];
-} Access;
-
 static bool note_access(const Expr *read, void *context) {
   Access *access = context;
   int rank = read->op == OP_READ ? read->count / 2 : 0;
@@ -61,17 +55,22 @@ static bool note_access(const Expr *read, void *context) {
   return false;
 }
 
+Access access_of(const Statement *statement) {
+  const Variable *last = index_on(statement, MAX_AXES - 1);
+  Access access = {last ? last->slot : NONE};
+  expr_find(statement->value, note_access, &access);
+  return access;
+}
+
 // Compares the instructions that the busiest thread would run.
-static Sharing cheapest_sharing(const Sweeps *sweeps, const Statement *statement) {
+Sharing cheapest_sharing(const Sweeps *sweeps, const Statement *statement) {
   bool on_gpu = sweeps->job->executor == EXECUTOR_CUDA;
   double cells = statement_cells(sweeps->program, statement),
          cost = expr_cost(sweeps->program, statement->value);
   double threads = (double)sweeps->team.size, meeting = !on_gpu                          ? 6000
                                                         : sweeps->team.kind == TEAM_GRID ? 600
                                                                                          : 100;
-  const Variable *last = index_on(statement, MAX_AXES - 1);
-  Access access = {last ? last->slot : NONE};
-  expr_find(statement->value, note_access, &access);
+  Access access = access_of(statement);
   double alone = ceil(cells / threads) * cost * (on_gpu && access.scattered[0] ? 4 : 1);
   double by_warp =
       on_gpu ? ceil(cells * WARP / threads) * (cost / WARP * (access.scattered[1] ? 4 : 1) + 40) : INFINITY;
@@ -82,7 +81,8 @@ static Sharing cheapest_sharing(const Sweeps *sweeps, const Statement *statement
 Sharing choose_sharing(const Sweeps *sweeps, const Statement *statement) {
   // Only the thread that meets the rim would know that the cell keeps its value.
   if (sweeps->team.kind == TEAM_THREAD || !expr_find_op(statement->value, OP_FOLD) ||
-      (statement->keeps_rim && expr_find(statement->value, may_keep, sweeps->program)))
+      (statement->keeps_rim && expr_find(statement->value, may_keep, sweeps->program)) ||
+      plan_gather(sweeps, statement, &(Gather){0}))
     return SHARE_NONE;
   int64_t forced = job_forced(sweeps->job, "sharing", NONE);
   if (forced == SHARE_NONE || forced == SHARE_TEAM ||
@@ -91,7 +91,7 @@ Sharing choose_sharing(const Sweeps *sweeps, const Statement *statement) {
   return cheapest_sharing(sweeps, statement);
 }
 
-static int64_t extent_on(const Program *program, const Statement *statement, int axis) {
+int64_t extent_on(const Program *program, const Statement *statement, int axis) {
   const Variable *index = index_on(statement, axis);
   return index ? program->dimensions[index->dimension].size : 1;
 }
@@ -172,21 +172,31 @@ static void print_region(const Sweeps *sweeps, const Statement *statement, Text 
            array->is_record ? "it->record < 0" : "false");
 }
 
-static void print_cell(const Sweeps *sweeps, const Statement *statement, Sharing sharing, Text *out) {
-  Printer printer = {
-      sweeps->program,           out, statement->keeps_rim, sharing, .substitute = sweeps->substitute,
-      .context = sweeps->context};
-  text_append(out, "INLINE VALUE NAME(value)(Item *it, Team *team, bool inside, Place p, bool *keep) {\n"
-                   "Outcome outcome = {0, false}, *o = &outcome;\n");
+void print_cell_start(const Statement *statement, Text *out) {
+  text_append(out, "Outcome outcome = {0, false}, *o = &outcome;\n");
   for (int slot = 0; slot < MAX_AXES; slot++)
     text_add(out, "const i64 i%d = %s;\n", slot,
              statement->index[slot] ? operand("p.at[%d]", region_axis(statement, slot)).text : "0");
-  Operand value = print_expr(&printer, statement->value);
+}
+
+void print_cell_end(Operand value, Text *out) {
   text_add(out, "report_fault(it, outcome, i0, i1, i2, i3);\n*keep = outcome.keep;\nreturn (VALUE)%s;\n}\n",
            value.text);
 }
 
-void print_sweep(const Sweeps *sweeps, const Statement *statement, WriteMode mode, Text *out) {
+static void print_cell(const Sweeps *sweeps, const Statement *statement, Sharing sharing, Text *out) {
+  Printer printer = {
+      sweeps->program,           out, statement->keeps_rim, sharing, .substitute = sweeps->substitute,
+      .context = sweeps->context};
+  text_append(out, "INLINE VALUE NAME(value)(Item *it, Team *team, bool inside, Place p, bool *keep) {\n");
+  print_cell_start(statement, out);
+  print_cell_end(print_expr(&printer, statement->value), out);
+  text_skeleton(out, sweeps->job->executor == EXECUTOR_CUDA ? "statement/skeletons/sweep.cuh"
+                                                            : "statement/skeletons/sweep.c");
+}
+
+void print_sweep(const Sweeps *sweeps, const Statement *statement, WriteMode mode, const Statement *follower,
+                 Text *out) {
   static const char *const names[] = {"NAME",    "VALUE", "TARGET",    "DESTINATION", "RANK",
                                       "SHARING", "TILE",  "TILE_AXIS", "IS_MEASURED", "MEASURE"};
   int target = statement->target->array, tile = tile_cells(sweeps, statement);
@@ -211,9 +221,11 @@ void print_sweep(const Sweeps *sweeps, const Statement *statement, WriteMode mod
   else
     text_append(out, "#define MEASURE(amount, size, flags, old, value)\n");
   print_region(sweeps, statement, out);
-  print_cell(sweeps, statement, sharing, out);
-  text_skeleton(out, sweeps->job->executor == EXECUTOR_CUDA ? "statement/skeletons/sweep.cuh"
-                                                            : "statement/skeletons/sweep.c");
+  Gather gather;
+  if (plan_gather(sweeps, statement, &gather))
+    print_gather(sweeps, statement, &gather, follower, out);
+  else
+    print_cell(sweeps, statement, sharing, out);
   for (size_t i = 0; i < sizeof names / sizeof *names; i++)
     text_add(out, "#undef %s\n", names[i]);
 }

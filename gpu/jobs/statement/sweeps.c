@@ -2,6 +2,7 @@
 
 #include "gpu/formula/analyse.h"
 #include "gpu/formula/build.h"
+#include "gpu/jobs/statement/gather.h"
 
 static const Statement *next_group(const Statement *group) {
   const Statement *statement = group;
@@ -52,6 +53,32 @@ bool prepare_sweeps(Sweeps *sweeps, const Statement *list) {
   return true;
 }
 
+static bool is_plain(const Sweeps *sweeps, const Statement *group) {
+  return next_group(group) == group->next && statement_is_whole(sweeps->program, group) &&
+         write_mode(sweeps, group, group) == WRITE_IN_PLACE;
+}
+
+// The next statement, if the owner of each of this one's cells can go straight on to it, with no barrier.
+static const Statement *follower_of(const Sweeps *sweeps, const Statement *group) {
+  const Statement *next = group->next;
+  if (!next || sweeps->job->executor != EXECUTOR_CUDA || !is_plain(sweeps, group) ||
+      !is_plain(sweeps, next) || expr_find_op(next->value, OP_FOLD) ||
+      !plan_gather(sweeps, group, &(Gather){0}))
+    return NULL;
+  const Array *first = &sweeps->program->arrays[group->target->array],
+              *second = &sweeps->program->arrays[next->target->array];
+  bool follows = first != second && first->rank == second->rank &&
+                 !expr_find(next->value, is_another_cell, group->target) &&
+                 !statement_reads(group, next->target->array);
+  for (int axis = 0; follows && axis < first->rank; axis++)
+    follows = first->dimension[axis] == second->dimension[axis];
+  return follows ? next : NULL;
+}
+
+static const Statement *after_follower(const Sweeps *sweeps, const Statement *group) {
+  return follower_of(sweeps, group) ? group->next->next : next_group(group);
+}
+
 // What has been touched since the last barrier.
 typedef struct {
   bool read[MAX_ARRAYS], written[MAX_ARRAYS];
@@ -97,7 +124,9 @@ static void print_commit(Sweeps *sweeps, const Statement *statement, bool swaps,
 
 static void print_group(Sweeps *sweeps, const Statement *group, bool repeats, Touched *touched, Text *out) {
   const Statement *end = next_group(group);
-  if (must_wait(sweeps->program, touched, group))
+  const Statement *follower = follower_of(sweeps, group);
+  if (must_wait(sweeps->program, touched, group) ||
+      (follower && must_wait(sweeps->program, touched, follower)))
     print_barrier(touched, out);
   for (const Statement *statement = group; statement != end; statement = statement->next) {
     int site = statement->target->site;
@@ -107,6 +136,8 @@ static void print_group(Sweeps *sweeps, const Statement *group, bool repeats, To
              site);
     touch(sweeps->program, touched, statement);
   }
+  if (follower)
+    touch(sweeps->program, touched, follower);
   for (const Statement *statement = group; statement != end; statement = statement->next) {
     WriteMode mode = write_mode(sweeps, group, statement);
     if (mode != WRITE_IN_PLACE)
@@ -115,15 +146,19 @@ static void print_group(Sweeps *sweeps, const Statement *group, bool repeats, To
 }
 
 void print_sweeps(Sweeps *sweeps, const Statement *list, const char *name, bool repeats, Text *out) {
-  for (const Statement *group = list; group; group = next_group(group))
+  for (const Statement *group = list; group; group = after_follower(sweeps, group)) {
+    const Statement *follower = follower_of(sweeps, group);
+    if (follower)
+      print_sweep(sweeps, follower, WRITE_IN_PLACE, NULL, out);
     for (const Statement *statement = group, *end = next_group(group); statement != end;
          statement = statement->next)
-      print_sweep(sweeps, statement, write_mode(sweeps, group, statement), out);
+      print_sweep(sweeps, statement, write_mode(sweeps, group, statement), follower, out);
+  }
   Touched touched = {0};
   if (repeats && sweeps->program->until != NONE) // a slow thread may still be reading the last step's
     touched.read[sweeps->program->until] = true;
   text_add(out, "INLINE void %s(Item *it, Team *team, Change *change) {\n", name);
-  for (const Statement *group = list; group; group = next_group(group))
+  for (const Statement *group = list; group; group = after_follower(sweeps, group))
     print_group(sweeps, group, repeats, &touched, out);
   text_append(out, "}\n\n");
 }

@@ -36,8 +36,28 @@ typedef enum {
 
 Sharing choose_sharing(const Sweeps *sweeps, const Statement *statement);
 
-// Prints sN_region and sN_sweep, N being the site of the statement's target.
-void print_sweep(const Sweeps *sweeps, const Statement *statement, WriteMode mode, Text *out);
+// Prints sN_region and sN_sweep, N being the site of the statement's target. The sweep also assigns each cell
+// of `follower`, which is printed already, unless that is NULL.
+void print_sweep(const Sweeps *sweeps, const Statement *statement, WriteMode mode, const Statement *follower,
+                 Text *out);
+
+// The body of a function that is given a Place p, round what computes the cell's value.
+void print_cell_start(const Statement *statement, Text *out);
+void print_cell_end(Operand value, Text *out);
+
+// By the axes of the statement's region, which its indices fill from the right.
+const Variable *index_on(const Statement *statement, int axis);
+int64_t extent_on(const Program *program, const Statement *statement, int axis);
+
+// Counts the reads in which neighbouring threads would be a row apart, if they differ in the statement's last
+// index, and if they differ in a fold's variable.
+typedef struct {
+  int last_slot;
+  int scattered[2];
+} Access;
+
+Access access_of(const Statement *statement);
+Sharing cheapest_sharing(const Sweeps *sweeps, const Statement *statement);
 
 int statement_rank(const Statement *statement); // how many indices it has
 

@@ -1,0 +1,38 @@
+// Kernels that each run part of a step of the only item, on any device. One thread alone keeps the change so
+// far and the progress, after a barrier that every thread reaches only once it has read them.
+
+INLINE void end_step(const Steps *args, const Item *it, Change change) {
+  f64 residual = residual_of(change);
+  if (change.flags & HAS_DIVERGED) {
+    report_divergence(it->status, 0, args->from + 1);
+    return;
+  }
+  write_progress(args, 0, args->from + 1, (HAS_TOLERANCE && residual < args->tolerance) || until_holds(it),
+                 residual);
+}
+
+INLINE void end_stage(const Stage *args, const Item *it, Team *team, Change change, bool is_last) {
+  if (HAS_RULE) {
+    FOLD_TEAM(team, Change, add_changes, no_change(), change);
+  }
+  if (team->rank != 0)
+    return;
+  Change *so_far = (Change *)args->change;
+  change = add_changes(*so_far, change);
+  *so_far = is_last ? no_change() : change;
+  if (is_last)
+    end_step(&args->steps, it, change);
+}
+
+#define STAGE_KERNEL(name, statements, is_last)                                                              \
+  KERNEL(name, Stage) {                                                                                      \
+    const Steps *steps = &args->steps;                                                                       \
+    if (steps->progress.converged[0] || team_is_stopped(team, steps->work.frame.status))                     \
+      return;                                                                                                \
+    Item it = item_at(&steps->work.frame, 0, 0);                                                             \
+    it.step = steps->start + steps->from;                                                                    \
+    it.record = steps->from % steps->every == 0 ? steps->from / steps->every : -1;                           \
+    Change change = no_change();                                                                             \
+    statements(&it, team, &change);                                                                          \
+    end_stage(args, &it, team, change, is_last);                                                             \
+  }

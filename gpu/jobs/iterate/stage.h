@@ -1,0 +1,10 @@
+// The argument of a kernel that runs part of one step. Compiled into the worker and into those kernels.
+#ifndef GPUMAT_GPU_JOBS_ITERATE_STAGE_H
+#define GPUMAT_GPU_JOBS_ITERATE_STAGE_H
+
+typedef struct {
+  Steps steps;  // `from` is the step
+  void *change; // what its earlier stages measured; zeros before the first
+} Stage;
+
+#endif
