@@ -87,6 +87,18 @@ class Product:
                 self.send("put", {"name": name, "x": x, "fds": 1}, [memory.fileno()])
                 self.receive()
 
+    def keep_sparse(self, name, shape, parts):
+        """`parts` are indptr, indices and values."""
+        with open(os.memfd_create("matrix", os.MFD_ALLOW_SEALING), "wb") as memory:
+            x = {"shape": list(shape)}
+            for key, part in parts.items():
+                x[key] = {"dtype": part.dtype.name, "shape": [part.size], "fd": 0, "offset": memory.tell()}
+                memory.write(part.data)
+            memory.flush()
+            fcntl.fcntl(memory, fcntl.F_ADD_SEALS, SEALS)
+            self.send("put", {"name": name, "x": x, "fds": 1}, [memory.fileno()])
+            self.receive()
+
     def drop(self, *names):
         for name in names:
             self.call("drop", name=name)

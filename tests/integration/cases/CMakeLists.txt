@@ -13,3 +13,18 @@ foreach(area iterate iterate_plan wavefront wavefront_plan dtw)
   gpumat_test(test_${area}_cases SOURCES ${area}_cases.c LIBRARIES gpumat_cases)
 endforeach()
 gpumat_test(test_sequence_cases SOURCES sequence_cases.c sequence_oracle.c LIBRARIES gpumat_cases)
+
+gpumat_test(test_fold_cases SOURCES fold_cases.c sparse_matrix.c LIBRARIES gpumat_cases)
+gpumat_test(test_solver_cases SOURCES solver_cases.c sparse_matrix.c LIBRARIES gpumat_cases)
+
+# The examples are embedded as the skeletons are, so that their test needs no source tree.
+file(GLOB formulas CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.gm)
+add_custom_command(
+  OUTPUT iterate_examples.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/examples "-DFILES=${formulas}" -DOUTPUT=iterate_examples.c
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${formulas} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  VERBATIM)
+gpumat_test(test_iterate_example_cases LIBRARIES gpumat_cases
+            SOURCES iterate_example_cases.c sparse_matrix.c ${CMAKE_CURRENT_BINARY_DIR}/iterate_examples.c)
+target_include_directories(test_iterate_example_cases PRIVATE ${PROJECT_SOURCE_DIR})

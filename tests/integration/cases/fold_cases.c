@@ -1,0 +1,183 @@
+// Folds over whole rows and columns: in tiles, hoisted, over sparse inputs and by libraries. The oracle is
+// the reference evaluator, which does none of that; whole numbers make every order of adding exact.
+#include "sparse_matrix.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static void assert_same(const TestExecutor *on, const GmValue *result, const GmValue *oracle,
+                        double tolerance) {
+  GmDense wanted = test_array(on->client, oracle, "value");
+  int64_t count = gm_dense_count(&wanted);
+  double *cells = whole_numbers(count, 1, 0);
+  for (int64_t i = 0; i < count; i++)
+    cells[i] = gm_load_real(wanted.dtype, wanted.data, i);
+  check_cells(on, result, "value", tolerance, cells, (size_t)count);
+  assert_int_equal(test_integer(result, "steps"), test_integer(oracle, "steps"));
+  free(cells);
+}
+
+// A is m x n and B is n x p; `settings` ends the parameters.
+static const GmValue *run_on(const TestExecutor *on, const char *formula, const int *size,
+                             const char *settings, const char *force) {
+  double *a = whole_numbers((int64_t)size[0] * size[1], 5, 1),
+         *b = whole_numbers((int64_t)size[1] * size[2], 4, 2);
+  char params[256];
+  snprintf(params, sizeof params, "{formula: %%s, inputs: {A: %%A, B: %%A}, force: %%s, %s}", settings);
+  const GmValue *result =
+      case_call(on, "iterate", params, formula, TEST_ARRAY(GM_FLOAT64, a, size[0], size[1]),
+                TEST_ARRAY(GM_FLOAT64, b, size[1], size[2]), force);
+  free(a);
+  free(b);
+  return result;
+}
+
+static void tiles_of_every_shape_agree(void **state) {
+  const TestExecutor *on = *state;
+  static const char formula[] = "x[k] = min(A[i,k] + y[i] for i) + argmax(B[k,j] for j) % 2\n"
+                                "y[i] = logsumexp(A[i,k] - x[k] for k if k != 2) > 0\n"
+                                "z[i] = z[i] + y[i] + i % 3\n"
+                                "C[i,j] = sum(A[i,k] * B[k,j] * x[k] for k) + z[i] + C[i,j]\n"
+                                "return C";
+  static const char *const forces[] = {
+      "",
+      "grid,threads=128,blocks=3,across=8,depth=16,cell_rows=2,cell_columns=2,unroll=2,hoist=1",
+      "block,across=1,depth=4,cell_rows=4,hoist=1",
+      "grid,across=32,depth=1,cell_rows=8,cell_columns=2",
+      "grid,across=1,depth=512,hoist=1",
+      "block,threads=1024,across=4,depth=8,cell_columns=4,unroll=8",
+      "grid,threads=32,depth=2"};
+  static const int sizes[][3] = {{37, 45, 19}, {3, 2500, 2}, {130, 70, 161}, {1, 17, 1}};
+  if (is_reference(on))
+    skip();
+  for (size_t s = 0; s < (on->is_gpu ? COUNT_OF(sizes) : 1); s++) {
+    const GmValue *oracle = run_on(on->oracle, formula, sizes[s], "steps: 2, dtype: 'float32'", "");
+    for (size_t f = 0; f < (on->is_gpu ? COUNT_OF(forces) : on->is_cuda ? 3 : 2); f++)
+      if (tries_plan(on, forces, f) && (!on->is_gpu || s % 2 == f % 2 || f == 0))
+        assert_same(on, run_on(on, formula, sizes[s], "steps: 2, dtype: 'float32'", forces[f]), oracle, 0);
+  }
+}
+
+static void each_item_of_a_ragged_batch_has_its_own_tiles(void **state) {
+  const TestExecutor *on = *state;
+  if (!on->is_gpu && strcmp(on->name, "double") != 0)
+    skip();
+  static const char params[] = "{formula: 'S[p,d,e] = S[p,d,e] + sum(x[k,d] * x[k,e] for k) * p; return "
+                               "sum(S[p,d,e] * e for p, d, e)',"
+                               "inputs: {x: {values: %A, offsets: [0, 40, 40, 41, 100]}}, batch: 'x', shape: "
+                               "[2, nil, nil], steps: 2, force: %s}";
+  double *cells = whole_numbers(500, 7, 3);
+  const GmDense *x = TEST_ARRAY(GM_FLOAT64, cells, 100, 5);
+  const double *wanted =
+      test_array(on->client, case_call(on->oracle, "iterate", params, x, ""), "value").data;
+  check_cells(on, case_call(on, "iterate", params, x, "block,hoist=0"), "value", 0, wanted, 4);
+  free(cells);
+}
+
+static void what_no_step_changes_is_done_once_and_gives_the_same(void **state) {
+  const TestExecutor *on = *state;
+  if (on->is_cuda && !on->is_gpu)
+    skip();
+  // c is read before its first assignment, and so must stay in the step.
+  static const char params[] = "{formula: 'y[i] = y[i] + c[i]; c[i] = sum(A[i,k] for k); d[i] = 2 * A[i,0];"
+                               "y[i] = y[i] + d[i] + max(A[k,i] for k) + sum(y[k] for k); return y',"
+                               "inputs: {A: [[1, 2], [3, 4]]}, steps: %d, force: 'hoist=1'}";
+  assert_cells(on, case_call(on, "iterate", params, 2), "value", 5 + 3 + 5 + 25, 10 + 7 + 10 + 25);
+}
+
+static double *mostly_zeros(int rows, int columns) {
+  double *cells = whole_numbers((int64_t)rows * columns, 60, 4);
+  for (int cell = 0; cell < rows * columns; cell++) // row 1 is full, and row 2 empty
+    cells[cell] = cell / columns == 1 ? 1 : cell / columns != 2 && cells[cell] < 6 ? cells[cell] - 2 : 0;
+  return cells;
+}
+
+static void a_sparse_input_reads_as_its_dense_twin(void **state) {
+  const TestExecutor *on = *state;
+  static const char formula[] =
+      "y[i] = sum(A[i,k] * x[k] for k) % 7 + A[i,3]\n"
+      "x[j] = (sum(y[k] * A[k,j] for k) + sum(j for k if A[k,j] > 0) + sum(A[k,j] + 1 for k)) % 5\n"
+      "return x[j] + sum(A[k,l] * x[l] for k, l)";
+  static const char *const forces[] = {"",       "grid,hoist=1,depth=64", "block,sharing=1", "grid,sharing=2",
+                                       "thread", "library=1,hoist=1"};
+  const int rows = on->is_gpu ? 333 : 23, columns = on->is_gpu ? 1100 : 90;
+  double *cells = mostly_zeros(rows, columns);
+  GmArray matrix = sparse_from(cells, rows, columns);
+  const GmValue *oracle = case_call(on->oracle, "iterate", "{formula: %s, inputs: {A: %A}, steps: 3}",
+                                    formula, TEST_ARRAY(GM_FLOAT64, cells, rows, columns));
+  for (size_t f = 0; f < (on->is_gpu ? COUNT_OF(forces) : on->is_cuda ? 2 : 1); f++)
+    if (tries_plan(on, forces, f)) {
+      const GmValue *result = case_call(on, "iterate", "{formula: %s, inputs: {A: %R}, steps: 3, force: %s}",
+                                        formula, &matrix, forces[f]);
+      assert_same(on, result, oracle, 0);
+      if (strstr(forces[f], "library"))
+        assert_contains(test_string(result, "run.plan"), "cuSPARSE");
+    }
+  sparse_free(&matrix);
+  free(cells);
+}
+
+static void entries_are_checked_sorted_and_added(void **state) {
+  const TestExecutor *on = *state;
+  static const char params[] = "{formula: %s, inputs: {A: {shape: [2, 3], indptr: [0, %d, %d], indices: [2, "
+                               "0, 2, 1, %d], values: [1, 5, 3, 0, 7]}}, steps: 1}";
+  static const char copy[] = "B[i,j] = A[i,j]; return B";
+  assert_contains(case_refused(on, GM_BAD_REQUEST, "iterate", params, copy, 3, 5, 3)->message,
+                  "entry 4 of its indices");
+  case_refused(on, GM_BAD_REQUEST, "iterate", params, copy, 3, 5, -1);
+  assert_contains(case_refused(on, GM_BAD_REQUEST, "iterate", params, copy, 6, 5, 0)->message, "indptr");
+  case_refused(on, GM_BAD_REQUEST, "iterate", params, copy, -1, 5, 0);
+  case_refused(on, GM_BAD_REQUEST, "iterate", params, copy, 3, 4, 0);
+  assert_contains(
+      case_refused(on, GM_BAD_FORMULA, "iterate", params, "y[i] = min(A[i,k] for k); return y", 3, 5, 0)
+          ->message,
+      "sparse");
+  if (!is_reference(on) && !on->is_gpu)
+    return;
+  assert_cells(on, case_call(on, "iterate", params, copy, 3, 5, 0), "value", 5, 0, 4, 7, 0, 0);
+  assert_cells(
+      on,
+      case_call(on, "iterate", params, "y[i] = sum(A[i,k] * (k == 1 ? inf : 1) for k); return y", 3, 5, 0),
+      "value", 9, 7);
+  case_refused(on, GM_OUT_OF_BOUNDS, "iterate", params, "y[i] = A[i,3]; return y", 3, 5, 0);
+}
+
+// The library goes on multiplying after the last step, which must not show in T.
+static void libraries_multiply_either_way_round(void **state) {
+  const TestExecutor *on = *state;
+  static const char formula[] = "init X[k,j] = B[k,j]\n"
+                                "T[i,j] = sum(A[i,k] * X[k,j] for k)\n"
+                                "U[k,j] = sum(T[i,j] * A[i,k] for i)\n"
+                                "n = n + 1; log[t] = U[0,0]\n"
+                                "X[k,j] = (U[k,j] + t) % 3\n"
+                                "V[k,l] = sum(X[k,j] * B[l,j] for j) % 5\n"
+                                "return sum(T[i,j] for i) + sum(V[k,l] * l for k, l) + sum(log[s] % 7 for s)";
+  static const char *const settings[] = {"until: 'n == 21', tol: 0, norm: 'l1'",
+                                         "steps: 3, dtype: 'float32'"};
+  const int size[] = {19, 23, 17};
+  if (is_reference(on) || (on->is_cuda && !on->is_gpu))
+    skip();
+  for (size_t s = 0; s < (on->is_gpu ? 2 : 1); s++) {
+    const GmValue *result = run_on(on, formula, size, settings[s], "library=1"),
+                  *oracle = run_on(on->oracle, formula, size, settings[s], "");
+    assert_same(on, result, oracle, 0);
+    if (s == 0)
+      assert_cells(on, result, "residual", test_real(oracle, "residual"));
+    if (!strstr(test_string(result, "run.plan"), "BLAS")) {
+      print_message("no BLAS is installed, so only the project's own kernels were tested\n");
+      skip();
+    }
+  }
+}
+
+int main(int argc, char **argv) {
+  const struct CMUnitTest cases[] = {
+      cmocka_unit_test(tiles_of_every_shape_agree),
+      cmocka_unit_test(each_item_of_a_ragged_batch_has_its_own_tiles),
+      cmocka_unit_test(what_no_step_changes_is_done_once_and_gives_the_same),
+      cmocka_unit_test(a_sparse_input_reads_as_its_dense_twin),
+      cmocka_unit_test(entries_are_checked_sorted_and_added),
+      cmocka_unit_test(libraries_multiply_either_way_round),
+  };
+  return run_cases(cases, COUNT_OF(cases), argc, argv);
+}
