@@ -30,6 +30,7 @@ typedef struct {
   const long long *items;          // NULL if each position is its own item
   long long first_position, slots; // the items at hand
   long long tile[2];
+  long long narrow_limit;
   Level level;
   char *tiles;                   // the level's, or one for each team
   long long diagonal, first_row; // in tiles, within the level

@@ -37,37 +37,41 @@ static bool substitute_unchecked_read(Printer *printer, const Expr *expr, Operan
   return true;
 }
 
+typedef enum { CELL_ANY, CELL_PLAIN, CELL_NARROW } CellKind;
+
 // For a tile where the general statements define every cell, and every cell that those read.
-static void print_plain_statements(const Tracer *tracer, Text *out) {
-  const Program *program = tracer->program;
-  CellPrinter cell = {{program, out, .substitute = substitute_unchecked_read, .context = &cell},
-                      .element = earlier_cell,
-                      .plan = &tracer->tiling};
-  text_append(out, "const bool inside = false;\nOutcome outcome = {0, false}, *o = &outcome;\n");
+static void print_plain_statements(CellPrinter *cell, bool is_narrow) {
+  Printer *printer = &cell->printer;
+  const Program *program = printer->program;
+  printer->substitute = substitute_unchecked_read;
+  text_append(printer->out, "const bool inside = false;\nOutcome outcome = {0, false}, *o = &outcome;\n");
   for (int table = 0; table < program->array_count; table++)
     if (program->arrays[table].is_table)
-      text_add(out, "%s cell%d = 0;\n", type_name(dtype_type(program->dtype)), table);
+      text_add(printer->out, "%s cell%d = 0;\n", type_name(dtype_type(program->dtype)), table);
   for (const Statement *statement = program->body; statement; statement = statement->next)
-    if (tracer->tiling.cuts_columns && statement_is_general(statement)) {
-      cell.statement = statement;
-      print_assignment(&cell.printer, operand("cell%d", statement->target->array), statement->value);
+    if (((const Tiling *)cell->plan)->cuts_columns && statement_is_general(statement)) {
+      cell->statement = statement;
+      Operand value = (is_narrow ? print_narrow : print_expr)(printer, statement->value);
+      text_add(printer->out, "cell%d = %s;\n", statement->target->array, value.text);
     }
 }
 
 // The engine has computed the same cells, and has reported any fault.
-static void print_cell_function(const Tracer *tracer, bool is_plain, Text *out) {
+static void print_cell_function(const Tracer *tracer, CellKind kind, Text *out) {
+  static const char *const names[] = {"any", "plain", "narrow"};
   const Program *program = tracer->program;
+  const Tiling *tiling = &tracer->tiling;
   text_add(out, "INLINE Cell %s_cell(Item *it, i64 row, i64 column, %s) {\nINDICES(row - 1, column - 1)\n",
-           is_plain ? "plain" : "any",
-           tracer->tiling.in_registers ? "Cell above, Cell left, Cell between"
-                                       : "const Cell *here, i64 stride");
+           names[kind],
+           tiling->in_registers ? "Cell above, Cell left, Cell between" : "const Cell *here, i64 stride");
   CellPrinter cell = {{program, out, .substitute = substitute_table_read, .context = &cell},
                       .element = earlier_cell,
-                      .plan = &tracer->tiling};
-  if (is_plain)
-    print_plain_statements(tracer, out);
-  else
+                      .holds_edges = tiling->in_registers,
+                      .plan = tiling};
+  if (kind == CELL_ANY)
     print_cell(&cell, CELLS_ANYWHERE);
+  else
+    print_plain_statements(&cell, kind == CELL_NARROW && tracer->args.narrow_limit > 0);
   text_append(out, "Cell made;\n");
   for (int table = 0; table < program->array_count; table++)
     if (program->arrays[table].is_table)
@@ -116,8 +120,8 @@ static void print_constants(const Tracer *tracer, Text *out) {
     return;
   Passed passed = {program};
   any_table_read(program, program->body, note_passed, &passed);
-  text_add(out, "#define PASSED %lluULL\nenum { WIDTH = %lld };\n", passed.tables,
-           (long long)t->size[1] / WARP_LANES);
+  text_add(out, "#define PASSED %lluULL\nenum { WIDTH = %lld, MAY_NARROW = %d };\n", passed.tables,
+           (long long)t->size[1] / WARP_LANES, tracer->args.narrow_limit > 0);
 }
 
 void print_path_source(const Job *job, const Tracer *tracer, Text *out) {
@@ -131,8 +135,10 @@ void print_path_source(const Job *job, const Tracer *tracer, Text *out) {
   print_fixed_lines(program, 0, out);
   print_fixed_lines(program, 1, out);
   text_skeleton(out, "path/skeletons/tile.h");
-  print_cell_function(tracer, true, out);
-  print_cell_function(tracer, false, out);
+  print_cell_function(tracer, CELL_ANY, out);
+  print_cell_function(tracer, CELL_PLAIN, out);
+  if (tracer->tiling.in_registers)
+    print_cell_function(tracer, CELL_NARROW, out);
   text_skeleton(out,
                 tracer->tiling.in_registers ? "path/skeletons/registers.cuh" : "path/skeletons/memory.h");
   print_walk(job, tracer, out);

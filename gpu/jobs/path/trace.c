@@ -266,6 +266,7 @@ bool start_tracing(Job *job, Tracer *tracer) {
   tracer->team = choose_tile_team(job, tracer);
   for (int loop = 0; loop < 2; loop++)
     args->tile[loop] = tracer->tiling.size[loop];
+  args->narrow_limit = narrow_limit(tracer->program, &tracer->tiling);
   if (tracer->items) {
     long long *items = job_alloc(job, tracer->count * (int64_t)sizeof *items);
     job_upload(job, items, tracer->items, tracer->count * (int64_t)sizeof *items);

@@ -3,6 +3,7 @@
 #define GPUMAT_GPU_JOBS_PATH_TRACER_H
 
 #include "gpu/formula/order.h"
+#include "gpu/formula/print.h"
 #include "gpu/jobs/path/path.h"
 #include "gpu/jobs/statement/team.h"
 
@@ -84,6 +85,12 @@ int64_t tile_bytes(const Tiling *tiling);
 int64_t border_bytes(const Tiling *tiling, int loop); // one tile's part of a line
 bool is_fixed_index(const Expr *index);
 int gathered_number(const Tiling *tiling, const Expr *read); // or NONE
+
+// ---- narrow.c
+
+// A plain tile whose borders are all of smaller magnitude can be computed in 32 bits. 0 if none can.
+int64_t narrow_limit(const Program *program, const Tiling *tiling);
+Operand print_narrow(Printer *printer, const Expr *expr);
 
 // ---- rounds.c
 

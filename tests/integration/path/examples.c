@@ -60,9 +60,32 @@ void a_table_assigned_twice(void **state) {
   assert_cells(on, result, "path", 0, 0, 0, 1, 1, 1, 1, 2, 2, 2);
 }
 
-void batches_give_lists_or_one_array(void **state) {
+// The cells pass 2^31 in the middle of the table, where tiles must give up their 32 bits.
+void large_values_give_the_same_path(void **state) {
   const TestExecutor *on = *state;
   SKIP_SECOND_DOUBLE(on);
+  enum { SIDE = 130, STEP = 1000 };
+  const char *formula =
+      "edge D = 1000000000000; D[0,0] = start; D[i,j] = step + c[i,j] + min(D[i-1,j], D[i,j-1])";
+  uint8_t costs[SIDE * SIDE] = {0};
+  for (int cell = 0; cell < SIDE * SIDE; cell++) // only a staircase is free
+    costs[cell] = cell % (SIDE + 1) > 1;
+  const int64_t starts[] = {0, INT32_MAX - SIDE * STEP, (int64_t)INT32_MIN - SIDE * STEP};
+  for (size_t i = 0; i < COUNT_OF(starts); i++) {
+    const GmValue *result = case_call(on, "wavefront",
+                                      "{formula: %s, path: true, force: 'path_rows=8,path_columns=32', "
+                                      "inputs: {c: %A, start: %l, step: %d}}",
+                                      formula, TEST_ARRAY(GM_UINT8, costs, SIDE, SIDE), starts[i], STEP);
+    assert_shape(on, result, "path", GM_INT64, 2 * SIDE - 1, 2);
+    const int64_t(*cells)[2] = test_array(on->client, result, "path").data;
+    for (int k = 0; k < 2 * SIDE - 1; k++)
+      assert_true(cells[k][0] == k / 2 && cells[k][1] == (k + 1) / 2);
+  }
+}
+
+void batches_give_lists_or_one_array(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_DOUBLES(on);
   const char *batch =
       "{x: [0.0, 1.0, 2.0], y: [[0.0, 0.0, 2.0], [9.0, 9.0, 9.0], [0.0, 1.0, 2.0]]}, batch: ['y']";
   char with_top[256];

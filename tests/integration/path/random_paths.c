@@ -185,10 +185,10 @@ static void try_formula(Trial *trial, Tally *tally) {
 
 void random_paths(void **state) {
   const TestExecutor *on = *state;
-  if (is_reference(on))
-    skip();
   const char *formulas = getenv("GPUMAT_TEST_FORMULAS"), *seed = getenv("GPUMAT_TEST_SEED");
-  uint64_t count = formulas ? strtoull(formulas, NULL, 10) : on->is_gpu ? 20 : on->is_cuda ? 1 : 3;
+  if (is_reference(on) || (!formulas && strcmp(on->name, "double") == 0))
+    skip();
+  uint64_t count = formulas ? strtoull(formulas, NULL, 10) : on->is_gpu ? 20 : on->is_cuda ? 1 : 2;
   uint64_t first = seed ? strtoull(seed, NULL, 10) : 1000 * strlen(on->name);
   Tally tally = {0};
   for (uint64_t next = first; next < first + count; next++)

@@ -236,7 +236,7 @@ static void try_size(const TestExecutor *on, const Recurrence *r, int rows, int 
   assert_non_null(p.entries);
   int last = r->fill(&p);
   for (size_t f = 0; f < (is_reference(on) ? 1 : on->is_fast ? COUNT_OF(forces) : 2); f++) {
-    const GmValue *result = ask(on, r, &p, forces[f]);
+    const GmValue *result = ask(on, r, &p, *forces[f] || on->is_fast ? forces[f] : "path_columns=32");
     compare(on, r, &p, last, result);
     if (f < 2 && rows > 30 && columns > 30 && !is_reference(on))
       assert_non_null(

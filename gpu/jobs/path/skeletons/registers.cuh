@@ -2,10 +2,13 @@
 // one row, and runs a row behind the lane before it. The warp has read both borders before it overwrites
 // them.
 //
-// The plan defines WIDTH and PASSED, a bit for each table that the next column reads, and prints plain_cell
-// and any_cell.
+// The plan defines WIDTH, MAY_NARROW and PASSED, a bit for each table that the next column reads. It prints
+// plain_cell, narrow_cell (the same unless MAY_NARROW) and any_cell; the last needs the tables' edges in each
+// neighbour that is undefined.
 
 enum { MOST_ROWS = 256 };
+
+typedef Cell CellFunction(Item *it, i64 row, i64 column, Cell above, Cell left, Cell between);
 
 INLINE Cell from_lane_before(Cell cell) {
 #pragma unroll
@@ -16,7 +19,7 @@ INLINE Cell from_lane_before(Cell cell) {
 }
 
 // `inbox` holds the column before the tile, from the row above it on.
-template <bool IS_PLAIN, bool MAY_KEEP>
+template <CellFunction next_cell>
 INLINE void run_steps(Item *it, const Tile *tile, int lane, bool keeps, const Cell *inbox, Cell *above) {
   const int rows = (int)tile->rows, steps = rows + (int)(tile->columns - 1) / WIDTH, first = lane * WIDTH;
   const bool passes_on = lane == LANES - 1 && tile->after[1];
@@ -35,48 +38,68 @@ INLINE void run_steps(Item *it, const Tile *tile, int lane, bool keeps, const Ce
     const Cell next_between = left;
 #pragma unroll
     for (int k = 0; k < WIDTH; k++) {
-      left = IS_PLAIN ? plain_cell(it, tile->row + row, tile->column + first + k, above[k], left, between)
-                      : any_cell(it, tile->row + row, tile->column + first + k, above[k], left, between);
+      left = next_cell(it, tile->row + row, tile->column + first + k, above[k], left, between);
       between = above[k];
       above[k] = left;
-      if (MAY_KEEP && keeps)
-        tile->cells[row * (LANES * WIDTH + 1) + first + k] = left;
     }
+#pragma unroll
+    for (int k = 0; keeps && k < WIDTH; k++)
+      tile->cells[row * (LANES * WIDTH + 1) + first + k] = above[k];
     between = next_between;
     if (passes_on)
       tile->after[1][row + 1] = left;
   }
 }
 
+// A tile outside the window has passed nothing on.
+INLINE Cell border_cell(Item *it, const Cell *line, int k, i64 row, i64 column) {
+  const i64 gap = row_index(it, row - 1) - column_index(it, column - 1);
+  const Cell unread = {};
+  return line && abs_i64(gap) <= WIDEST_GAP ? line[k] : any_cell(it, -1, -1, unread, unread, unread);
+}
+
+INLINE bool is_small(Cell cell, i64 limit) {
+  bool all = true;
+#pragma unroll
+  for (int t = 0; t < TABLES; t++)
+    all &= cell.of[t] > -limit && cell.of[t] < limit;
+  return all;
+}
+
 INLINE void run_in_registers(const Tracing *args, Team *team, Item *it, const Tile *tile) {
   __shared__ Cell inbox[MOST_ROWS + 1];
-  const int lane = team->lane;
+  const int lane = team->lane, first = lane * WIDTH;
   const bool keeps = args->level.keeps_tiles;
-  const Cell unread = {};
+  bool is_narrow = MAY_NARROW;
   __syncwarp();
   for (int row = lane; row <= tile->rows; row += LANES) {
-    inbox[row] = tile->before[1] ? tile->before[1][row] : unread;
+    inbox[row] = border_cell(it, tile->before[1], row, tile->row + row - 1, tile->column - 1);
+    is_narrow = is_narrow && is_small(inbox[row], args->narrow_limit);
     if (keeps)
       tile->cells[(row - 1) * tile->stride - 1] = inbox[row];
   }
   Cell above[WIDTH];
 #pragma unroll
   for (int k = 0; k < WIDTH; k++) {
-    above[k] = tile->before[0] ? tile->before[0][lane * WIDTH + k] : unread;
+    above[k] = border_cell(it, tile->before[0], first + k, tile->row - 1, tile->column + first + k);
+    is_narrow = is_narrow && is_small(above[k], args->narrow_limit);
     if (keeps)
-      tile->cells[lane * WIDTH + k - tile->stride] = above[k];
+      tile->cells[first + k - tile->stride] = above[k];
   }
   __syncwarp();
+  is_narrow = MAY_NARROW && __all_sync(ALL_LANES, is_narrow);
   if (!tile->is_plain)
-    run_steps<false, true>(it, tile, lane, keeps, inbox, above);
-  else if (keeps)
-    run_steps<true, true>(it, tile, lane, true, inbox, above);
+    run_steps<any_cell>(it, tile, lane, keeps, inbox, above);
+  else if (!keeps && is_narrow == MAY_NARROW) // by far the most tiles, so they have a loop without the stores
+    run_steps<narrow_cell>(it, tile, lane, false, inbox, above);
+  else if (is_narrow)
+    run_steps<narrow_cell>(it, tile, lane, true, inbox, above);
   else
-    run_steps<true, false>(it, tile, lane, false, inbox, above);
+    run_steps<plain_cell>(it, tile, lane, keeps, inbox, above);
 #pragma unroll
   for (int k = 0; k < WIDTH; k++)
     if (tile->after[0])
-      tile->after[0][lane * WIDTH + k] = above[k];
+      tile->after[0][first + k] = above[k];
 }
 
 TILE_KERNEL(run_in_registers)
