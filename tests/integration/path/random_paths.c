@@ -1,5 +1,6 @@
 // Random formulas that have a path, on random shapes, tiles and budgets, each compared with the reference.
-// GPUMAT_TEST_FORMULAS says how many, and GPUMAT_TEST_SEED where to start.
+// GPUMAT_TEST_FORMULAS says how many, and GPUMAT_TEST_SEED where to start. The slow doubles run only
+// when a number is given.
 #include "suite.h"
 #include "trial.h"
 
@@ -186,9 +187,9 @@ static void try_formula(Trial *trial, Tally *tally) {
 void random_paths(void **state) {
   const TestExecutor *on = *state;
   const char *formulas = getenv("GPUMAT_TEST_FORMULAS"), *seed = getenv("GPUMAT_TEST_SEED");
-  if (is_reference(on) || (!formulas && strcmp(on->name, "double") == 0))
+  if (is_reference(on) || (!formulas && on->is_cuda && !on->is_gpu))
     skip();
-  uint64_t count = formulas ? strtoull(formulas, NULL, 10) : on->is_gpu ? 20 : on->is_cuda ? 1 : 2;
+  uint64_t count = formulas ? strtoull(formulas, NULL, 10) : on->is_gpu ? 20 : 2;
   uint64_t first = seed ? strtoull(seed, NULL, 10) : 1000 * strlen(on->name);
   Tally tally = {0};
   for (uint64_t next = first; next < first + count; next++)
