@@ -7,7 +7,7 @@
 #include "gpu/formula/lift.h"
 #include "gpu/jobs/iterate/product.h"
 
-#include "gpu/jobs/iterate/stage.h"
+#include "gpu/jobs/iterate/library.h"
 
 // Statements, a product, or statements and then a product.
 typedef struct Part {
@@ -110,8 +110,8 @@ static void print_stages(const Staging *staging, Text *out) {
   print_change(iteration, out);
   text_add(out, "INLINE bool until_holds(const Item *it) { return %s; }\n",
            until == NONE ? "false" : operand("*it->a%d != 0", until).text);
-  text_skeleton(out, "iterate/stage.h");
-  text_skeleton(out, "iterate/skeletons/stages.h");
+  text_skeleton(out, "iterate/library.h");
+  text_skeleton(out, "iterate/skeletons/library_stages.h");
   for (const Part *part = staging->parts; part; part = part->next, number++) {
     if (!has_stage(part))
       continue;

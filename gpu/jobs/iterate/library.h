@@ -1,6 +1,6 @@
 // The argument of a kernel that runs part of one step. Compiled into the worker and into those kernels.
-#ifndef GPUMAT_GPU_JOBS_ITERATE_STAGE_H
-#define GPUMAT_GPU_JOBS_ITERATE_STAGE_H
+#ifndef GPUMAT_GPU_JOBS_ITERATE_LIBRARY_H
+#define GPUMAT_GPU_JOBS_ITERATE_LIBRARY_H
 
 typedef struct {
   Steps steps;  // `from` is the step
