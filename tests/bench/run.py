@@ -8,7 +8,7 @@ from pathlib import Path
 from product import Product
 from report import HEADING
 
-GROUPS = ("latency", "reductions", "wavefronts", "paths", "iterations", "folds")
+GROUPS = ("latency", "reductions", "wavefronts", "paths", "edits", "iterations", "folds")
 
 
 def main():

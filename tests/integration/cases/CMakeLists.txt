@@ -28,3 +28,16 @@ add_custom_command(
 gpumat_test(test_iterate_example_cases LIBRARIES gpumat_cases
             SOURCES iterate_example_cases.c sparse_matrix.c ${CMAKE_CURRENT_BINARY_DIR}/iterate_examples.c)
 target_include_directories(test_iterate_example_cases PRIVATE ${PROJECT_SOURCE_DIR})
+gpumat_test(test_top_cases SOURCES top_cases.c LIBRARIES gpumat_cases)
+
+# The examples are embedded as skeletons are, so that their test needs no source tree.
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.gm)
+add_custom_command(
+  OUTPUT wavefront_examples.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/examples "-DFILES=${examples}" -DOUTPUT=wavefront_examples.c
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${examples}
+  VERBATIM)
+gpumat_test(test_wavefront_example_cases LIBRARIES gpumat_cases
+            SOURCES wavefront_example_cases.c sequence_oracle.c ${CMAKE_CURRENT_BINARY_DIR}/wavefront_examples.c)
+target_include_directories(test_wavefront_example_cases PRIVATE ${PROJECT_BINARY_DIR}/layers/gpu)

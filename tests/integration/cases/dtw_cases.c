@@ -100,11 +100,101 @@ static void an_empty_series_is_infinitely_far(void **state) {
                INFINITY, 0);
 }
 
+// Fails unless the path moves by single steps from (0, first) to (rows - 1, last).
+static double path_distance(GmDense path, const double *x, int rows, const double *y, int64_t first,
+                            int64_t last) {
+  const int64_t *cell = path.data, *end = cell + 2 * path.shape[0];
+  assert_true(cell < end && cell[0] == 0 && cell[1] == first && end[-2] == rows - 1 && end[-1] == last);
+  double total = pow(x[0] - y[first], 2);
+  for (cell += 2; cell < end; cell += 2) {
+    assert_in_range(cell[0] - cell[-2], 0, 1);
+    assert_in_range(cell[1] - cell[-1], cell[0] == cell[-2], 1);
+    total += pow(x[cell[0]] - y[cell[1]], 2);
+  }
+  return sqrt(total);
+}
+
+static void the_nearest_partner_has_its_path(void **state) {
+  const TestExecutor *on = *state;
+  if (on->is_cuda && !on->is_gpu)
+    skip();
+  double *x = whole_numbers(5 * 23, 20, 6);
+  const GmValue *result = case_call(on, "dtw", "{x: %A, top: 1, path: true, force: 'pairs=10'}",
+                                    TEST_ARRAY(GM_FLOAT64, x, 5, 23));
+  const int64_t *index = test_array(on->client, result, "index").data;
+  const double *value = test_array(on->client, result, "value").data;
+  for (int row = 0; row < 5; row++) {
+    assert_int_not_equal(index[row], row);
+    for (int other = 0; other < 5; other++)
+      assert_true(other == row || value[row] <= squared_warp(x + row * 23, 23, x + other * 23, 23, 1));
+    GmDense path = test_array(on->client, gm_item(gm_get(result, "path"), (size_t)row), "0");
+    assert_true(path_distance(path, x + row * 23, 23, x + index[row] * 23, 0, 22) == value[row]);
+  }
+  free(x);
+  if (!on->is_gpu && !is_reference(on))
+    return;
+  assert_shape(on, case_call(on, "dtw", "{x: [0, 1, 2, 3, 4, 5], y: [0, 5], window: 3, path: true}"), "path",
+               GM_INT64, 0, 2);
+  assert_cells(on, case_call(on, "dtw", "{x: [0, 0, 0, 5], y: [0, 5, 5, 5], window: 1, path: true}"), "path",
+               0, 0, 1, 0, 2, 1, 3, 2, 3, 3);
+}
+
+static void a_subsequence_is_the_best_of_all_stretches(void **state) {
+  const TestExecutor *on = *state;
+  if (on->is_cuda && !on->is_gpu)
+    skip();
+  double *x = whole_numbers(6, 20, 7), *y = whole_numbers(LONGEST, 20, 8), best = INFINITY;
+  for (int start = 0; start < LONGEST; start++)
+    for (int length = 1; start + length <= LONGEST; length++)
+      best = fmin(best, squared_warp(x, 6, y + start, length, 1));
+  const GmValue *result = case_call(on, "dtw", "{x: %A, y: %A, subsequence: true, path: true}",
+                                    TEST_ARRAY(GM_FLOAT64, x, 6), TEST_ARRAY(GM_FLOAT64, y, LONGEST));
+  assert_cells(on, result, "value", best);
+  assert_true(path_distance(test_array(on->client, result, "path"), x, 6, y, test_integer(result, "start"),
+                            test_integer(result, "end") - 1) == best);
+  free(x), free(y);
+  if (!on->is_gpu && !is_reference(on))
+    return;
+  result = case_call(on, "dtw",
+                     "{x: [1, 2], y: {values: [9, 9, 1, 2, 9, 1, 3], offsets: [0, 0, 5, 7]}, subsequence: "
+                     "true, cost: 'absolute', top: 3}");
+  assert_cells(on, result, "value", 0, 1, INFINITY);
+  assert_cells(on, result, "start", 2, 0, -1);
+  assert_cells(on, result, "end", 4, 1, -1);
+  assert_null(gm_get(result, "path"));
+}
+
+// 1 2 3 becomes -r 0 r with r = sqrt(1.5), whatever its scale; a constant channel becomes zeros.
+static void znorm_scales_each_channel_of_each_series(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_SECOND_DOUBLE(on);
+  const GmValue *result = case_call(on, "dtw",
+                                    "{x: [[[1, 0.1], [2, 0.1], [3, 0.1]]], znorm: true, "
+                                    "y: [[[1000000010.0, 7], [1000000020, 7], [1000000030, 7]], [[4, 5], [4, "
+                                    "5], [4, 5]], [[2, 3], [4, 2], [6, 1]]]}");
+  assert_near(on, result, "value", 1e-14, 0, sqrt(3), sqrt(3));
+  if (!on->is_gpu && !is_reference(on))
+    return;
+  // Against one point, which becomes 0, the squares sum to a series' length.
+  const int length = on->is_gpu ? 70000 : 300;
+  int16_t *x = calloc((size_t)length + 9, sizeof *x);
+  assert_non_null(x);
+  for (int at = 0; at < length + 9; at++)
+    x[at] = (int16_t)(at * 37 % 1001 - 300);
+  assert_near(on,
+              case_call(on, "dtw", "{x: {values: %A, offsets: [0, 9, %d]}, y: [5], znorm: true}",
+                        TEST_ARRAY(GM_INT16, x, length + 9), length + 9),
+              "value", 1e-10, 3, sqrt(length));
+  free(x);
+}
+
 static void bad_requests_name_the_cause(void **state) {
   const TestExecutor *on = *state;
   assert_contains(case_refused(on, GM_BAD_REQUEST, "dtw", "{x: [[[1, 2]]], y: [[[1, 2, 3]]]}")->message,
                   "channels");
   assert_contains(case_refused(on, GM_BAD_REQUEST, "dtw", "{x: [[[[1]]]]}")->message, "4 axes");
+  assert_contains(case_refused(on, GM_BAD_REQUEST, "dtw", "{x: [1], subsequence: true, window: 1}")->message,
+                  "`window`");
   assert_contains(case_refused(on, GM_BAD_REQUEST, "dtw", "{x: [[1], [2]], y: [[1]], pairs: 'zip'}")->message,
                   "paired");
 }
@@ -118,6 +208,9 @@ int main(int argc, char **argv) {
       cmocka_unit_test(ragged_series),
       cmocka_unit_test(channels_add_up),
       cmocka_unit_test(an_empty_series_is_infinitely_far),
+      cmocka_unit_test(the_nearest_partner_has_its_path),
+      cmocka_unit_test(a_subsequence_is_the_best_of_all_stretches),
+      cmocka_unit_test(znorm_scales_each_channel_of_each_series),
       cmocka_unit_test(bad_requests_name_the_cause),
   };
   return run_cases(cases, COUNT_OF(cases), argc, argv);

@@ -185,6 +185,37 @@ static void ctrl_c_cancels_the_job(void **state) {
   assert_int_equal(scratch_count_files(), 1);
 }
 
+#define ON_REFERENCE "--device", "reference"
+
+static void sequences_are_shown_by_their_names(void **state) {
+  (void)state;
+  scratch_write_text("query.fa", ">query one\nCCWWKW\n");
+  scratch_write_text("db.fa", ">short\nAW\n>none\nPPP\n>long\nHWWRW\n");
+  RUN(0, "put", "db", "db.fa");
+  assert_contains(RUN(0, "align", "query.fa", "@db", "--top", "2", "--path", ON_REFERENCE)->out,
+                  "       index   name  value  a start  a end  b start  b end  cigar\n"
+                  "query      2   long     35        2      6        1      5  2=1X1=\n"
+                  "query      0  short     11        2      3        1      2  1=\n");
+  assert_contains(RUN(0, "edit", "db.fa", ON_REFERENCE)->out,
+                  "short  none  long\n  short      0     3     4\n");
+  assert_contains(RUN(0, "lcs", "query.fa", "@db", ON_REFERENCE)->out, "long       3\n");
+  RUN(0, "put", "db", "--text", "HWWRW");
+  assert_null(strstr(RUN(0, "align", "query.fa", "@db", "--top", "1", ON_REFERENCE)->out, "short"));
+  RUN(0, "drop", "db");
+}
+
+static void matrices_are_names_or_files(void **state) {
+  (void)state;
+  scratch_write_text("own", "A C\nA 7 0\nC 0 30\n");
+  expect_json(RUN(0, "align", "--text", "AAC", "--matrix", "own", "--json", ON_REFERENCE), "{\"value\": 44}");
+  expect_json(RUN(0, "align", "--text", "WC", "--matrix", "PAM250", "--json", ON_REFERENCE),
+              "{\"value\": 29}");
+  expect_json(
+      RUN(0, "wavefront", "D[i,j] = S[a[i],a[j]]", "a=W", "S=pam250", "--text", "--json", ON_REFERENCE),
+      "{\"value\": 17}");
+  assert_contains(RUN(2, "align", "--text", "WC", "--matrix", "absent")->err, "absent");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, enter, scratch_leave)
 
 int main(void) {
@@ -200,6 +231,8 @@ int main(void) {
       TEST(every_method_has_help_with_an_example),
       TEST(formulas_take_files_numbers_and_outputs),
       TEST(not_converged_is_status_4_with_the_result),
+      TEST(sequences_are_shown_by_their_names),
+      TEST(matrices_are_names_or_files),
       TEST(ctrl_c_cancels_the_job),
   };
   return cmocka_run_group_tests(tests, start_daemon, stop_daemon);
