@@ -7,7 +7,7 @@
 Tracer *path_open(Job *job, const FormulaRequest *request) {
   Tracer *tracer = job_alloc_host(job, sizeof *tracer);
   Program *program = tracer ? program_check(request, &job->error) : NULL;
-  if (!program || !check_winners(program, &job->error)) {
+  if (!program || !check_winners(program, &job->error) || !pin_to_coords(program)) {
     program_free(program);
     return NULL;
   }

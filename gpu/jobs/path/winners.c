@@ -1,5 +1,7 @@
 #include "gpu/jobs/path/winners.h"
 
+#include "gpu/formula/build.h"
+
 static bool only_steers(const Expr *expr) {
   return op_compares(expr->op) || expr->op == OP_ISNAN || expr->op == OP_AND || expr->op == OP_OR ||
          expr->op == OP_NOT || expr->op == OP_RAND || expr->op == OP_RANDN ||
@@ -133,4 +135,17 @@ const Expr *read_at_coords(const Program *program) {
     if (axis_of_variable(read, &fold->variables[loop]) == NONE)
       return NULL;
   return read;
+}
+
+bool pin_to_coords(Program *program) {
+  Expr *fold = program->finish->value;
+  if (program->coords == NONE || fold->op != OP_FOLD || read_at_coords(program))
+    return true;
+  const Statement *coords = program->finish;
+  while (coords->target->array != program->coords)
+    coords = coords->next;
+  Expr **condition = &fold->args[FOLD_CONDITION];
+  Expr *is_there = build_binary(program, OP_EQUAL, fold->span, coords->value->args[FOLD_KEY], coords->target);
+  *condition = *condition ? build_binary(program, OP_AND, fold->span, *condition, is_there) : is_there;
+  return *condition != NULL;
 }

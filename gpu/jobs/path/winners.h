@@ -28,7 +28,10 @@ const Expr *loop_winner(const Expr *fold, int loop, LoopWinner *storage);
 // Where `return` is a fold whose variables all follow from `coords`: the read whose indices give them.
 const Expr *read_at_coords(const Program *program);
 
-// The axis of that read which gives this variable, or NONE.
+// Any other fold with `coords` is narrowed to the terms at that cell, so that the path ends there too.
+bool pin_to_coords(Program *program);
+
+// The axis of a read that gives this variable, or NONE.
 int axis_of_variable(const Expr *read, const Variable *variable);
 
 #endif

@@ -34,6 +34,10 @@ void ties_go_to_the_first_argument(void **state) {
             "range(0, 2)); return D[end,2]",
             "{c: [[5, 5, 5, 1], [0, 0, 0, 0]]}"),
       "path", 0, 2, 1, 2);
+  // In `return`, though, the path ends at `coords`, which is the lowest cell.
+  assert_cells(on,
+               trace(on, "D[i,j] = c[i,j]; return max(D[0,end-k] for k in range(0, 2))", "{c: [[7, 7, 7]]}"),
+               "path", 0, 1);
 }
 
 void a_path_starts_where_no_cell_wins(void **state) {
