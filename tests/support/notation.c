@@ -53,6 +53,17 @@ static void write_quoted(Notation *notation) {
   notation->at += text.length + 1;
 }
 
+static void write_hex(Notation *notation) {
+  size_t count = strcspn(notation->at, ">") / 2;
+  assert_true(count <= UINT8_MAX);
+  gm_write_encoded(notation->writer, (uint8_t[]){0xc4, (uint8_t)count}, 2);
+  for (size_t i = 0; i < count; i++, notation->at += 2) {
+    uint8_t byte = (uint8_t)strtol((char[]){notation->at[0], notation->at[1], '\0'}, NULL, 16);
+    gm_write_encoded(notation->writer, &byte, 1);
+  }
+  assert_true(take(notation, ">"));
+}
+
 static void write_number(Notation *notation) {
   char *real_end, *integer_end;
   double real = strtod(notation->at, &real_end);
@@ -76,6 +87,8 @@ static void write_value(Notation *notation, bool outermost) {
     write_list(notation);
   else if (take(notation, "'"))
     write_quoted(notation);
+  else if (take(notation, "<"))
+    write_hex(notation);
   else if (take(notation, "true"))
     gm_write_bool(writer, true);
   else if (take(notation, "false"))

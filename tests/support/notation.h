@@ -3,7 +3,7 @@
 //   "{x: %A, skip: [-1, 2.5, inf], nan: 'skip', axis: %d, path: true, top: nil}"
 //
 // %d int, %l int64_t, %g double, %s string, %A const GmDense *, %R const GmArray *. A key may be %s too.
-// The outermost map gains `fds` when an array goes by descriptor.
+// <01ff> is bytes, in hexadecimal. The outermost map gains `fds` when an array goes by descriptor.
 #ifndef GPUMAT_TESTS_SUPPORT_NOTATION_H
 #define GPUMAT_TESTS_SUPPORT_NOTATION_H
 
