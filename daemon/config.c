@@ -50,6 +50,7 @@ static const Setting settings[] = {
     {"limits", "frame_depth", AMOUNT, AT(frame_depth), 4, 32},
     {"limits", "array_bytes", AMOUNT, AT(array_bytes), 1, NO_BOUND},
     {"limits", "job_bytes", AMOUNT, AT(job_bytes), 1, NO_BOUND},
+    {"limits", "formula_terms", AMOUNT, AT(formula_terms), 16, 1000000},
     {"limits", "compile_seconds", AMOUNT, AT(compile_seconds), 1, 86400},
     {"limits", "compile_bytes", AMOUNT, AT(compile_bytes), 1, NO_BOUND},
     {"limits", "source_seconds", SECONDS, AT(source_ms), 100, NO_BOUND},

@@ -29,7 +29,8 @@ typedef struct {
   int64_t quota[QUOTA_COUNT];
   int64_t running_jobs, pipeline;
   int64_t frame_bytes, frame_values, frame_depth, array_bytes;
-  int64_t job_bytes, compile_seconds, compile_bytes, cache_bytes; // for the workers; 0 leaves their default
+  // For the workers; 0 leaves their default.
+  int64_t job_bytes, formula_terms, compile_seconds, compile_bytes, cache_bytes;
 } Config;
 
 void config_set_defaults(Config *config);

@@ -52,6 +52,8 @@ static inline bool job_ok(const Job *job) { return job->error.code == GM_OK; }
 // Neither failed nor cancelled: for long loops on the host.
 bool job_may_go_on(Job *job);
 
+int job_formula_terms(const Job *job); // the configured limit, or 0
+
 // ---- Inputs
 
 // Read-only and aligned to 256 bytes, in device memory. Kept arrays come from the device's cache.

@@ -2,10 +2,10 @@
 
 Expr *build_expr(Program *program, Op op, Span span, int count) {
   int site = program->last_expr ? program->last_expr->site + 1 : 1;
-  if (site > MAX_EXPRS) {
+  if (site > most_terms(program)) {
     fail_at(program->arena.error, GM_TOO_LARGE, span,
             "the formula has more than %d terms once each let is written out; assign shared parts to arrays",
-            MAX_EXPRS);
+            most_terms(program));
     return NULL;
   }
   Expr *expr = arena_new(&program->arena, sizeof *expr + (size_t)count * sizeof(Expr *));

@@ -58,6 +58,7 @@ typedef struct {
   int64_t batch[MAX_AXES];
   int64_t items;
   int64_t record_length;
+  int most_terms; // 0 for MAX_EXPRS
   bool has_window;
   int64_t window;
   bool omits_coords;
@@ -174,6 +175,10 @@ typedef struct {
   int group_count;
   bool has_sparse_input;
 } Program;
+
+static inline int most_terms(const Program *program) {
+  return program->request.most_terms ? program->request.most_terms : MAX_EXPRS;
+}
 
 // Parses and checks. The program keeps pointers to the request's inputs and to `error`.
 Program *program_check(const FormulaRequest *request, GmError *error);

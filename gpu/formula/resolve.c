@@ -435,7 +435,7 @@ static Expr *resolve_by_kind(Resolver *r, const Syntax *syntax, const Scope *sco
 }
 
 static Expr *resolve(Resolver *r, const Syntax *syntax, const Scope *scope) {
-  if (r->depth >= MAX_DEPTH || ++r->checker->visits > 10 * MAX_EXPRS) {
+  if (r->depth >= MAX_DEPTH || ++r->checker->visits > 10 * most_terms(r->checker->program)) {
     fail_at(r->checker->error, GM_TOO_LARGE, syntax->span,
             "the formula is too long or too deep once each let is written out; assign parts of it to arrays");
     return NULL;

@@ -11,6 +11,8 @@ int64_t job_next_slice(const Job *job, int64_t previous) {
   return next < 1 ? 1 : next > 0x1p60 ? INT64_C(1) << 60 : (int64_t)next;
 }
 
+int job_formula_terms(const Job *job) { return (int)job->own->runtime->settings.formula_terms; }
+
 static Executor choose_executor(const Job *job) {
   const Runtime *runtime = job->own->runtime;
   if (!runtime->backend->host_memory)

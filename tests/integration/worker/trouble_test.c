@@ -102,6 +102,26 @@ static void a_compile_has_a_time_limit(void **state) {
   stop(rig);
 }
 
+static void a_compile_has_a_memory_limit(void **state) {
+  (void)state;
+  Rig rig = start_with_compiler("exec cc \"$@\"", "[limits]\ncompile_bytes = 1M\n");
+  test_refused(rig.client, GM_COMPILE_FAILED, "sum", "{x: [1]}");
+  assert_int_equal(test_integer(test_call(rig.client, "sum", "{x: [5], device: 'reference'}"), "value"), 5);
+  stop(rig);
+}
+
+static void a_formula_has_a_size_limit(void **state) {
+  (void)state;
+  Rig rig = start_with_compiler(NULL, "[limits]\nformula_terms = 100\n");
+  const char *job = "{formula: %s, inputs: {u: [1]}, steps: 1}";
+  test_call(rig.client, "iterate", job, "let f(a) = a + a; u[i] = f(f(u[i]))");
+  assert_contains(test_refused(rig.client, GM_TOO_LARGE, "iterate", job,
+                               "let f(a) = a + a; u[i] = f(f(f(f(f(f(u[i]))))))")
+                      ->message,
+                  "100 terms");
+  stop(rig);
+}
+
 static void kept_copies_make_way_and_come_back(void **state) {
   (void)state;
   if (access(test_program_path("gpumatd-double"), X_OK) != 0)
@@ -135,6 +155,8 @@ int main(void) {
       cmocka_unit_test(a_failed_compile_is_quoted_and_not_remembered),
       cmocka_unit_test(a_cancel_kills_the_compiler_and_its_children),
       cmocka_unit_test(a_compile_has_a_time_limit),
+      cmocka_unit_test(a_compile_has_a_memory_limit),
+      cmocka_unit_test(a_formula_has_a_size_limit),
       cmocka_unit_test(kept_copies_make_way_and_come_back),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
