@@ -174,7 +174,9 @@ static void team_barrier(void) {
 
 static void no_barrier(void) {}
 
-static bool launch(Stream *stream, const Function *function, Launch shape, const void *args, GmError *error) {
+// ThreadSanitizer cannot see OpenMP's barriers, and would take the team's arguments for a race.
+__attribute__((no_sanitize("thread"))) static bool launch(Stream *stream, const Function *function,
+                                                          Launch shape, const void *args, GmError *error) {
   (void)error;
   void (*kernel)(const void *, const Threads *);
   memcpy(&kernel, &function->handle, sizeof kernel);

@@ -8,16 +8,20 @@
 // Each fills fresh memory with its own pattern, so a result that depends on what was there cannot pass on
 // all.
 static const char *const ZEROS[] = {"GPUMAT_POISON=0", NULL}, *const ONES[] = {"GPUMAT_POISON=0xff", NULL};
+static const char *const STRIPES[] = {"GPUMAT_POISON=0x55", NULL};
 static const char *const FORWARD[] = {"GPUMAT_POISON=0x7f", NULL};
 static const char *const REVERSE[] = {"GPUMAT_DOUBLE_ORDER=reverse", "GPUMAT_POOL=off", NULL};
 
 static const TestExecutor EXECUTORS[] = {
     {"reference", "reference", .options = {.environment = ZEROS}},
     {"cpu", "cpu", .is_fast = true, .options = {.environment = ONES}},
+    {"cpu-stripes", "cpu", .is_fast = true, .options = {.environment = STRIPES}},
     {"double", "gpu", .is_cuda = true, .options = {"gpumatd-double", "auto", .environment = FORWARD}},
     {"double-reverse", "gpu", .is_cuda = true, .options = {"gpumatd-double", "auto", .environment = REVERSE}},
     {"gpu", "gpu", .is_cuda = true, .is_fast = true, .is_gpu = true,
      .options = {.device = "auto", .environment = ONES}},
+    {"gpu-stripes", "gpu", .is_cuda = true, .is_fast = true, .is_gpu = true,
+     .options = {.device = "auto", .environment = STRIPES}},
 };
 
 static uint64_t send_with_device(const TestExecutor *executor, const char *method, const char *params,

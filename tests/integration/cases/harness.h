@@ -1,7 +1,8 @@
 // Runs one list of cases on every executor that is present, each through a real daemon, and says which it
 // skipped. A case is a cmocka test whose *state is the TestExecutor.
 //
-//   GPUMAT_TEST_EXECUTORS  some of reference,cpu,double,double-reverse,gpu; one that is named must be present
+//   GPUMAT_TEST_EXECUTORS  some of reference,cpu,cpu-stripes,double,double-reverse,gpu,gpu-stripes; one
+//                          that is named must be present. "stripes" poisons memory with a second pattern
 //   GPUMAT_TEST_WRAPPER    a command to run the daemon under, such as
 //                          "compute-sanitizer --target-processes all --error-exitcode 1" (with
 //                          GPUMAT_POOL=off)
