@@ -2,15 +2,16 @@
 #ifndef GPUMAT_LIBC
 #define GPUMAT_LIBC
 
+// As the toolkit's own headers define them, so that both may be included.
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
-typedef long int64_t;
+typedef long long int64_t;
 typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef unsigned uint32_t;
-typedef unsigned long uint64_t;
-typedef unsigned long uintptr_t;
+typedef unsigned long long uint64_t;
+typedef unsigned long long uintptr_t;
 
 #define INT_MAX 2147483647
 #define INT_MIN (-INT_MAX - 1)
@@ -21,9 +22,9 @@ typedef unsigned long uintptr_t;
 #define INT32_MAX INT_MAX
 #define INT32_MIN INT_MIN
 #define UINT32_MAX UINT_MAX
-#define INT64_MAX 9223372036854775807L
+#define INT64_MAX LLONG_MAX
 #define INT64_MIN (-INT64_MAX - 1)
-#define UINT64_MAX 18446744073709551615UL
+#define UINT64_MAX ULLONG_MAX
 
 #define FLT_MAX 0x1.fffffep127f
 #define FLT_MIN 0x1p-126f

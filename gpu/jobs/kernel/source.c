@@ -79,21 +79,30 @@ static bool read_entry(Job *job, const char *text, Source *source) {
 
 // ---- Compiling
 
+// Our own text fails to compile only if the entry is wrong, or the user's text has left something open.
+static void blame_appendix(GmError *error, const char *quoted_line, const char *entry) {
+  const char *mark = strstr(quoted_line, "GPUMAT_ENTRY");
+  bool is_about_entry = mark && mark < past(quoted_line, "\n");
+  *error = (GmError){0};
+  if (is_about_entry)
+    gm_fail(error, GM_BAD_REQUEST,
+            "the source has no single kernel `%s`; `entry` must give its name, with any namespace and "
+            "template arguments, as in fill<float>",
+            entry);
+  else
+    gm_fail(error, GM_COMPILE_FAILED, "the source ends too early; look for a missing }, ) or ;");
+}
+
 // NVRTC writes "kernel.cu(12): error: ...". What follows the user's text counts as the file "entry".
 static void locate_first_error(GmError *error, const char *entry) {
   for (const char *line = error->message; *line; line = past(line, "\n")) {
     const char *mark = strstr(line, "error");
     if (!mark || mark >= past(line, "\n"))
       continue;
-    if (strncmp(line, "kernel.cu(", 10) == 0) {
+    if (strncmp(line, "kernel.cu(", 10) == 0)
       error->line = (int)strtol(line + 10, NULL, 10);
-    } else if (strncmp(line, "entry(", 6) == 0) {
-      *error = (GmError){0};
-      gm_fail(error, GM_BAD_REQUEST,
-              "the source has no single kernel `%s`; `entry` must give its name, with any namespace and "
-              "template arguments, as in fill<float>",
-              entry);
-    }
+    else if (strncmp(line, "entry(", 6) == 0)
+      blame_appendix(error, past(line, "\n"), entry);
     return;
   }
 }

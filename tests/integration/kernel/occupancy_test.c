@@ -63,6 +63,9 @@ static void source_is_compiled_for_a_described_gpu(void **state) {
   assert_contains(error->message, "missing");
   assert_contains(test_refused(client, GM_BAD_REQUEST, "occupancy", job, HEAVY, "light")->message,
                   "no single kernel `light`");
+  assert_contains(
+      test_refused(client, GM_COMPILE_FAILED, "occupancy", job, "__global__ void k() { {", "")->message,
+      "missing }");
   finish(fixture);
 }
 
