@@ -24,6 +24,7 @@ typedef struct {
   GmError error;
   bool fills_device;    // set by plan: each slice then takes its turn with those of other such jobs
   double slice_seconds; // how long the previous slice ran; 0 before the first
+  int64_t part, parts;  // if a job runs in parts, job_progress is told only of the current one
   GmWriter reply;       // finish adds entries to `result`
   GmOpenMap result;
   unsigned *counter; // in device memory, zeroed; the kernel that counts with it must leave it zero again

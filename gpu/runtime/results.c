@@ -33,6 +33,10 @@ void job_progress(Job *job, int64_t done, int64_t total, double residual) {
   if (now - job->own->last_progress < PROGRESS_SECONDS || !gm_bool(gm_get(job->params, "progress"), false))
     return;
   job->own->last_progress = now;
+  if (job->parts > 1 && total > 0) {
+    done = job->part * 1000 + (int64_t)(1000.0 * (double)done / (double)total);
+    total = job->parts * 1000;
+  }
   GmWriter message = {0};
   gm_write_notification_head(&message, "progress");
   GmOpenMap params = gm_open_map(&message);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-// Cells a second, measured on an H100.
+// Cells a second on an H100, estimated from the instructions for a cell.
 static const double LONE_THREAD_RATE = 2e9, BITS_RATE_A_PROCESSOR = 2e11, FORMULA_RATE_A_PROCESSOR = 4e10;
 static const double PREPARING_SECONDS = 6e-5, SLICE_SECONDS = 0.03;
 

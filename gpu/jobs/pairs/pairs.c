@@ -81,6 +81,8 @@ static bool open_engine(Job *job, Pairs *pairs, PairStage stage) {
 static bool open_block(Job *job, Pairs *pairs) {
   int64_t all_rows = side_count(pairs, 0), rows = block_rows(job, pairs);
   pairs->first_row = pairs->end_row;
+  job->part = rows > 0 ? pairs->first_row / rows : 0;
+  job->parts = rows > 0 ? (all_rows + rows - 1) / rows : 0;
   rows = rows < all_rows - pairs->first_row ? rows : all_rows - pairs->first_row;
   pairs->end_row += rows;
   pairs->stage = PAIRS_SCORING;
@@ -140,6 +142,7 @@ bool take_winners(Job *job, const Pairs *pairs, int side, Input *input) {
 static bool open_winners(Job *job, Pairs *pairs) {
   PairBatch *block = copy_of_whole(pairs);
   FormulaRequest *request = &block->request;
+  job->parts = 0;
   request->batch_rank = request->batch_rank > 0;
   request->items = request->batch[0] = pairs->top.rows * pairs->top.count;
   return take_winners(job, pairs, 0, &block->inputs[0]) && take_winners(job, pairs, 1, &block->inputs[1]) &&

@@ -20,24 +20,15 @@ gpumat_test(test_solver_cases SOURCES solver_cases.c sparse_matrix.c LIBRARIES g
 # The examples are embedded as the skeletons are, so that their test needs no source tree.
 file(GLOB formulas CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.gm)
 add_custom_command(
-  OUTPUT iterate_examples.c
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/examples "-DFILES=${formulas}" -DOUTPUT=iterate_examples.c
+  OUTPUT examples.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/examples "-DFILES=${formulas}" -DOUTPUT=examples.c
           -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   DEPENDS ${formulas} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   VERBATIM)
-gpumat_test(test_iterate_example_cases LIBRARIES gpumat_cases
-            SOURCES iterate_example_cases.c sparse_matrix.c ${CMAKE_CURRENT_BINARY_DIR}/iterate_examples.c)
-target_include_directories(test_iterate_example_cases PRIVATE ${PROJECT_SOURCE_DIR})
+add_library(gpumat_examples STATIC ${CMAKE_CURRENT_BINARY_DIR}/examples.c)
+target_include_directories(gpumat_examples PUBLIC ${PROJECT_SOURCE_DIR})
+gpumat_test(test_iterate_example_cases LIBRARIES gpumat_cases gpumat_examples
+            SOURCES iterate_example_cases.c sparse_matrix.c)
 gpumat_test(test_top_cases SOURCES top_cases.c LIBRARIES gpumat_cases)
-
-# The examples are embedded as skeletons are, so that their test needs no source tree.
-file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.gm)
-add_custom_command(
-  OUTPUT wavefront_examples.c
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/examples "-DFILES=${examples}" -DOUTPUT=wavefront_examples.c
-          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS ${examples}
-  VERBATIM)
-gpumat_test(test_wavefront_example_cases LIBRARIES gpumat_cases
-            SOURCES wavefront_example_cases.c sequence_oracle.c ${CMAKE_CURRENT_BINARY_DIR}/wavefront_examples.c)
-target_include_directories(test_wavefront_example_cases PRIVATE ${PROJECT_BINARY_DIR}/layers/gpu)
+gpumat_test(test_wavefront_example_cases LIBRARIES gpumat_cases gpumat_examples
+            SOURCES wavefront_example_cases.c sequence_oracle.c)

@@ -65,19 +65,12 @@ INLINE void load_letters(const u32 *planes, i64 position, u32 *words) {
 
 // sum += addend + carry, over all words. Gives the carry out.
 INLINE u32 add_words(u32 *sum, const u32 *addend, u32 carry) {
-#ifdef __CUDA_ARCH__
-  asm volatile("add.cc.u32 %0, %0, 0xffffffff;" : "+r"(carry));
 #pragma unroll
-  for (int word = 0; word < WORDS; word++)
-    asm volatile("addc.cc.u32 %0, %0, %1;" : "+r"(sum[word]) : "r"(addend[word]));
-  asm volatile("addc.u32 %0, 0, 0;" : "=r"(carry));
-#else
   for (int word = 0; word < WORDS; word++) {
     u64 wide = (u64)sum[word] + addend[word] + carry;
     sum[word] = (u32)wide;
     carry = (u32)(wide >> 32);
   }
-#endif
   return carry;
 }
 
