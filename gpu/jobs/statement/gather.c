@@ -167,11 +167,26 @@ static void print_functions(const Sweeps *sweeps, const Statement *statement, co
   print_cell_end(print_expr(&printer, statement->value), out);
 }
 
+// A term of a logsumexp, before its exponential is taken.
+static void print_exponent(const Sweeps *sweeps, const Statement *statement, const Expr *fold, Text *out) {
+  Printer printer = {sweeps->program, out};
+  const char *type = type_name(fold->type);
+  text_add(out,
+           "#define EXPONENT %s\nINLINE %s NAME(exponent)(Item *it, Place p, i64 i%d) {\nconst bool inside = "
+           "false;\n",
+           type, type, fold->variables->slot);
+  print_cell_start(statement, out);
+  if (fold->args[FOLD_CONDITION])
+    text_add(out, "if (%s == 0) return -INF_%s;\n", print_expr(&printer, fold->args[FOLD_CONDITION]).text,
+             type);
+  text_add(out, "return %s;\n}\n", print_expr(&printer, fold->args[FOLD_BODY]).text);
+}
+
 void print_gather(const Sweeps *sweeps, const Statement *statement, const Gather *gather,
                   const Statement *follower, Text *out) {
   static const char *const names[] = {"TOTAL",     "NO_TERMS",  "JOIN",         "ACROSS",
                                       "SHARERS",   "CELL_ROWS", "CELL_COLUMNS", "AT_ONCE",
-                                      "IS_UNEVEN", "ADDS_UP",   "FOLLOW"};
+                                      "IS_UNEVEN", "ADDS_UP",   "EXPONENT",     "FOLLOW"};
   const Expr *fold = gather->fold;
   Gathering gathering = gathering_for(fold);
   gathering.total = operand("total");
@@ -189,6 +204,8 @@ void print_gather(const Sweeps *sweeps, const Statement *statement, const Gather
              follower->target->array, follower->target->site);
   text_append(out, "\n");
   print_functions(sweeps, statement, &gathering, out);
+  if (fold->fold == FOLD_LOGSUMEXP && gather->rows * gather->columns == 1 && gather->unroll > 1)
+    print_exponent(sweeps, statement, fold, out);
   text_skeleton(out, "statement/skeletons/gathered.h");
   text_skeleton(out, sweeps->job->executor == EXECUTOR_CUDA ? "statement/skeletons/gather.cuh"
                                                             : "statement/skeletons/gather.c");

@@ -58,6 +58,24 @@ static void tiles_of_every_shape_agree(void **state) {
   }
 }
 
+static void logsumexp_is_safe_at_infinities(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_SECOND_DOUBLE(on);
+  enum { N = 77 };
+  const float odd_ones[] = {-900, 900, -INFINITY, INFINITY, NAN};
+  float cells[6][N];
+  for (int k = 0; k < N; k++)
+    for (int i = 0; i < 6; i++)
+      cells[i][k] = i == 5 ? -INFINITY : k == 9 ? odd_ones[i] : -900;
+  assert_near(
+      on,
+      case_call(on, "iterate",
+                "{formula: 'y[i] = logsumexp(A[i,k] for k if k != 2); return y', inputs: {A: %A}, steps: 1,"
+                "force: 'grid,depth=2,unroll=8'}",
+                TEST_ARRAY(GM_FLOAT32, cells, 6, N)),
+      "value", 3e-7, log(N - 1) - 900, 900, log(N - 2) - 900, INFINITY, NAN, -INFINITY);
+}
+
 static void each_item_of_a_ragged_batch_has_its_own_tiles(void **state) {
   const TestExecutor *on = *state;
   if (!on->is_gpu && strcmp(on->name, "double") != 0)
@@ -173,6 +191,7 @@ static void libraries_multiply_either_way_round(void **state) {
 int main(int argc, char **argv) {
   const struct CMUnitTest cases[] = {
       cmocka_unit_test(tiles_of_every_shape_agree),
+      cmocka_unit_test(logsumexp_is_safe_at_infinities),
       cmocka_unit_test(each_item_of_a_ragged_batch_has_its_own_tiles),
       cmocka_unit_test(what_no_step_changes_is_done_once_and_gives_the_same),
       cmocka_unit_test(a_sparse_input_reads_as_its_dense_twin),

@@ -80,8 +80,10 @@ void draw_team(Trial *trial) {
     say(force, "threads=%d,", trial->on->is_gpu ? 32 << draw(trial, 4) : 32 << draw(trial, 4) / 2);
   if (!one_in(trial, 4))
     say(force, "blocks=%d,", DRAW_NUMBER(trial, 1, 2, 3, 5));
-  if (!one_in(trial, 4))
+  if (one_in(trial, 2))
     say(force, "sharing=%d,", draw(trial, 3));
+  else if (!one_in(trial, 4))
+    say(force, "depth=%d,hoist=1,cell_rows=2,", DRAW_NUMBER(trial, 1, 2, 8, 64));
   if (!one_in(trial, 4))
     say(force, "tile=%d,", DRAW_NUMBER(trial, 0, 1, 2, 3, 4));
   say(force, "slice=%d", DRAW_NUMBER(trial, 0, 1, 2, 3, 7, 40));

@@ -5,7 +5,8 @@
 //
 // Besides the names for sweep.cuh, the plan defines TOTAL, NO_TERMS and JOIN; the cells that a thread gathers
 // (CELL_ROWS, CELL_COLUMNS); AT_ONCE, the turns whose reads are in flight together; IS_UNEVEN, for a sparse
-// matrix's rows; and ADDS_UP, where totals lose digits unless stretches are gathered apart.
+// matrix's rows; EXPONENT, the type of a logsumexp that is
+// taken in batches; and ADDS_UP, where totals lose digits unless stretches are gathered apart.
 
 #ifndef TILE_CELLS
 #define TILE_CELLS (CELL_ROWS * CELL_COLUMNS)
@@ -47,20 +48,48 @@ INLINE void NAME(take_turn)(Item *it, const Region *region, Place first, i64 tur
   }
 }
 
+#ifdef EXPONENT
+
+// A logsumexp finds the largest of the terms first. So all their reads are in flight before the first
+// exponential, where the compiler would otherwise wait for each in turn.
+INLINE void NAME(take_batch)(Item *it, const Region *region, Place p, i64 from, int left, TOTAL *totals) {
+  EXPONENT terms[AT_ONCE];
+  TOTAL batch = NO_TERMS;
+  p.at[COLUMN] = min_i64(p.at[COLUMN], region->count[COLUMN] - 1);
+#pragma unroll
+  for (int k = 0; k < AT_ONCE; k++) {
+    terms[k] = NAME(exponent)(it, p, from + k * SHARERS);
+    batch.top = fmax(batch.top, terms[k]); // a NaN shows in the sum
+  }
+  EXPONENT base = fabs(batch.top) < INF_f32 ? batch.top : 0;
+#pragma unroll
+  for (int k = 0; k < AT_ONCE; k++)
+    batch.sum += exp(terms[k] - base);
+  totals[0] = JOIN(totals[0], batch);
+}
+
+#else
+
+INLINE void NAME(take_batch)(Item *it, const Region *region, Place first, i64 from, int left, TOTAL *totals) {
+#pragma unroll
+  for (int k = 0; k < AT_ONCE; k++)
+    if (IS_UNEVEN) { // rows are short, so a turn in vain costs less than a branch between the reads
+      TOTAL more = totals[0];
+      NAME(take_turn)(it, region, first, from + min(k, left - 1) * SHARERS, &more);
+      totals[0] = k < left ? more : totals[0];
+    } else {
+      NAME(take_turn)(it, region, first, from + k * SHARERS, totals);
+    }
+}
+
+#endif
+
 INLINE void NAME(take_turns)(Item *it, const Region *region, Place first, i64 from, int count,
                              TOTAL *totals) {
   int done = 0;
 #pragma unroll 1
   for (; done + (IS_UNEVEN ? 1 : AT_ONCE) <= count; done += AT_ONCE)
-#pragma unroll
-    for (int k = 0; k < AT_ONCE; k++)
-      if (IS_UNEVEN) { // rows are short, so a turn in vain costs less than a branch between the reads
-        TOTAL more = totals[0];
-        NAME(take_turn)(it, region, first, from + min(done + k, count - 1) * SHARERS, &more);
-        totals[0] = done + k < count ? more : totals[0];
-      } else {
-        NAME(take_turn)(it, region, first, from + (i64)done * SHARERS + k * SHARERS, totals);
-      }
+    NAME(take_batch)(it, region, first, from + (i64)done * SHARERS, count - done, totals);
 #pragma unroll 1
   for (; !IS_UNEVEN && AT_ONCE > 1 && done < count; done++)
     NAME(take_turn)(it, region, first, from + (i64)done * SHARERS, totals);
