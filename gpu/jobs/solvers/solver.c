@@ -55,8 +55,10 @@ const double *add_vector(Job *job, Solver *solver, const char *name, int64_t len
 double add_weights(Job *job, Solver *solver, const char *name, int64_t length, const char *counted) {
   const double *weights = add_vector(job, solver, name, length, counted);
   long double total = 0;
-  for (int64_t i = 0; i < length && job_ok(job); total += weights[i++])
-    if (weights[i] < 0)
+  for (int64_t i = 0; i < length && job_ok(job); i++)
+    if (weights[i] >= 0)
+      total += weights[i];
+    else
       gm_fail(&job->error, GM_BAD_REQUEST, "entry %lld of %s is %g; none may be negative", (long long)i, name,
               weights[i]);
   if (job_ok(job) && !(total > 0 && isfinite((double)total)))
