@@ -112,6 +112,8 @@ static bool faults(const Expr *expr, void *program) {
   }
 }
 
+bool operation_can_fault(const Program *program, const Expr *expr) { return faults(expr, (void *)program); }
+
 bool expr_can_fault(const Program *program, const Expr *expr) {
   return expr_find(expr, faults, (void *)program) != NULL;
 }

@@ -35,6 +35,7 @@ const Expr *expr_find_table_read(const Program *program, const Expr *expr);
 unsigned expr_index_mask(const Expr *expr);
 
 bool expr_can_fault(const Program *program, const Expr *expr);
+bool operation_can_fault(const Program *program, const Expr *expr); // its operands aside
 bool expr_equal(const Expr *a, const Expr *b);
 
 // Roughly how many instructions one evaluation takes, folds included; and how many its code has.

@@ -11,6 +11,7 @@ static const GmParam params[] = {
     {"steps", GM_PARAM_INTEGER, GM_NOT_NEGATIVE, "the most steps; required without a stop rule", "100000"},
     {"start", GM_PARAM_INTEGER, 0, "t in the first step", "0"},
     {"every", GM_PARAM_INTEGER, GM_POSITIVE, "records keep the first step and every nth after it", "1"},
+    {"history", GM_PARAM_FLAG, 0, "return the residual of each step that records keep; needs tol"},
     {"outputs", GM_PARAM_NAMES, 0, "assigned arrays to return as well"},
     {NULL},
 };
@@ -21,6 +22,7 @@ static const GmResultKey results[] = {
     {"steps", "steps run"},
     {"converged", "whether the stop rule was met"},
     {"residual", "the last step's change; only with `tol`"},
+    {"history", "the residual of each step that records keep; only if asked for"},
     {NULL},
 };
 

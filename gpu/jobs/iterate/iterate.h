@@ -37,10 +37,13 @@ struct Iteration {
   void *own;      // the plan's
 };
 
+// Whether patches_plan can run the iteration and should; if so, it has set `own`.
+bool patches_suit(Job *job, Iteration *iteration);
+
 // Whether a step has products that a library should do; if so, library_plan is to run it.
 bool library_suits(Job *job, Iteration *iteration);
 
-extern const IterationPlan library_plan, resident_plan;
+extern const IterationPlan library_plan, patches_plan, resident_plan;
 
 static inline bool has_stop_rule(const Iteration *iteration) {
   return iteration->rule.has_tolerance || iteration->program->until != NONE;

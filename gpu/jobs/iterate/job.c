@@ -1,6 +1,7 @@
 // The iterate job: reads the request, hands the steps to a plan in slices, and writes the result.
 #include "gpu/jobs/iterate/iterate.h"
 
+#include "gpu/formula/build.h"
 #include "gpu/jobs/statement/faults.h"
 #include "gpu/jobs/statement/request.h"
 #include "gpu/jobs/statement/sparse.h"
@@ -41,6 +42,24 @@ static bool check_formula(Job *job, Iteration *iteration) {
   return read_stop_rule(job, iteration->program, &iteration->rule);
 }
 
+// The history is one more record, which the step loop writes.
+static bool add_history(Job *job, Iteration *iteration) {
+  Program *program = iteration->program;
+  if (!gm_bool(gm_get(job->params, "history"), false))
+    return true;
+  if (!iteration->rule.has_tolerance)
+    return gm_fail(&job->error, GM_BAD_REQUEST,
+                   "history holds the residuals that tol measures; give tol too (0 only measures)");
+  if (program->dimension_count == MAX_DIMENSIONS)
+    return gm_fail(&job->error, GM_TOO_LARGE, "the formula has too many different axes to add a history");
+  Array history = {"the history",   ARRAY_PER_ITEM,   GM_FLOAT64, 1, {program->dimension_count},
+                   .offsets = NONE, .is_record = true};
+  iteration->args.history_length = program->request.record_length;
+  program->dimensions[program->dimension_count++] =
+      (Dimension){iteration->args.history_length, 0, NONE, .counts_records = true};
+  return (iteration->args.history = build_array(program, history)) != NONE;
+}
+
 static bool open_progress(Job *job, Iteration *iteration) {
   int64_t items = iteration->program->request.items, bytes = (3 * items + 1) * 8 + items;
   long long *words = job_alloc(job, bytes);
@@ -57,6 +76,8 @@ static bool open_progress(Job *job, Iteration *iteration) {
 }
 
 static const IterationPlan *choose_plan(Job *job, Iteration *iteration) {
+  if (patches_suit(job, iteration))
+    return &patches_plan;
   if (library_suits(job, iteration))
     return &library_plan;
   if (job_forces_any_plan(job) && !job_forces_team(job))
@@ -79,13 +100,15 @@ bool iteration_open(Job *job, Iteration *iteration) {
   iteration->sweeps = (Sweeps){job, program, team};
   iteration->slice = first_slice(job, &team, load, program->request.items);
   iteration->plan = choose_plan(job, iteration);
-  job->fills_device = team.blocks > 1;
-  return job_ok(job) && iteration->plan->prepare(job, iteration) &&
-         open_meeting(job, &team, &iteration->args.work);
+  if (!job_ok(job) || !iteration->plan->prepare(job, iteration))
+    return false;
+  job->fills_device = iteration->sweeps.team.blocks > 1; // the plan may have chosen another team
+  return open_meeting(job, &iteration->sweeps.team, &iteration->args.work);
 }
 
 static bool plan(Job *job, void *state) {
-  return read_steps(job, state) && check_formula(job, state) && iteration_open(job, state);
+  return read_steps(job, state) && check_formula(job, state) && add_history(job, state) &&
+         iteration_open(job, state);
 }
 
 bool print_setup_and_finish(Job *job, Iteration *iteration, Text *out) {
@@ -197,6 +220,10 @@ bool iteration_finish(Job *job, void *state) {
     write_converged(job, program, progress->converged);
   if (iteration->rule.has_tolerance)
     write_for_each_item(job, program, "residual", GM_FLOAT64, progress->residual);
+  if (gm_bool(gm_get(job->params, "history"), false)) {
+    job_result(job, "history");
+    write_array(job, program, &iteration->args.work.frame, iteration->args.history);
+  }
   return job_ok(job);
 }
 

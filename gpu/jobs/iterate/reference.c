@@ -94,6 +94,8 @@ static bool run_step(Reference *r, int64_t step) {
     r->job->status->step = step + 1;
   }
   double residual = args->progress.residual[e->item] = residual_of(&r->iteration->rule, change);
+  if (args->history_length > 0 && e->record != NONE)
+    ((double *)e->data[args->history])[e->record] = residual;
   args->progress.steps[e->item] = step + 1;
   args->progress.records[e->item] += e->record != NONE;
   args->progress.converged[e->item] =

@@ -18,6 +18,8 @@ typedef struct {
   long long from, to; // this launch's steps, counted from 0
   long long start, every;
   double tolerance;
+  long long history_length; // for each item; 0 if the job keeps none
+  int history;              // the record that holds it
 } Steps;
 
 #endif

@@ -135,10 +135,11 @@ bool open_meeting(Job *job, const TeamPlan *team, Work *work) {
 
 bool launch_team(Job *job, const TeamPlan *team, Module *module, const char *name, Work *args, size_t size) {
   Kernel *kernel = job_kernel(job, module, name);
-  Launch launch = {team->blocks, team->threads};
+  Launch launch = {team->blocks, team->threads, team->shared_bytes};
   args->teams = team->count;
   if (kernel && team->kind == TEAM_GRID && job->executor == EXECUTOR_CUDA) {
-    launch.blocks = clamped(job_resident_blocks(job, kernel, team->threads, 0), team->blocks);
+    launch.blocks =
+        clamped(job_resident_blocks(job, kernel, team->threads, team->shared_bytes), team->blocks);
     launch.cooperative = true;
     job_fill(job, args->meeting.arrivals, 0, sizeof(unsigned));
   }

@@ -20,8 +20,9 @@ typedef struct {
   TeamKind kind;
   int threads; // of a block
   int64_t blocks;
-  int64_t size;  // threads in one team
-  int64_t count; // teams in one launch, at most
+  int64_t size;        // threads in one team
+  int64_t count;       // teams in one launch, at most
+  size_t shared_bytes; // that a block asks for at launch
 } TeamPlan;
 
 Load load_of_statements(const Program *program, const Statement *list);

@@ -63,6 +63,13 @@ INLINE void report_divergence(Status *status, i64 item, i64 steps) {
   status->step = steps;
 }
 
+// One thread calls this for each step, counted from 0.
+INLINE void note_residual(const Steps *args, i64 item, i64 step, f64 residual) {
+  if (args->history_length > 0 && step % args->every == 0)
+    ((f64 *)args->work.frame.data[args->history])[item * args->history_length + step / args->every] =
+        residual;
+}
+
 // One thread calls this for an item, after its last step of a launch.
 INLINE void write_progress(const Steps *args, i64 item, i64 steps, bool converged, f64 residual) {
   const Progress *progress = &args->progress;

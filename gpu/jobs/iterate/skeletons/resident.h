@@ -31,6 +31,8 @@ INLINE bool run_item(const Steps *args, Team *team, i64 item) {
       return false;
     }
     residual = residual_of(change);
+    if (team->rank == 0)
+      note_residual(args, item, step, residual);
     converged = (HAS_TOLERANCE && residual < args->tolerance) || until_holds(&it);
   }
   return_home(&it, &home, team);

@@ -1,0 +1,21 @@
+// A tile that is loaded whole, runs the steps of a pass one after another, and is stored.
+
+#define LOAD(field, version, lag) load_cells<AT_RIM>(it, spot, patch.version[0], it->field);
+#define CARRY(T, field, spare, first, last, lag) copy_cells(patch.first[0], patch.last[0]);
+#define STORE(T, field, spare, first, last, lag) store_cells<AT_RIM>(it, same, patch.first[0], it->spare);
+
+template <bool AT_RIM>
+INLINE void run_tile(const Passes *args, Item *it, const Spot &spot, Board &board, i64 from, int steps) {
+  Patch patch;
+  FIELDS(LOAD)
+  i64 records = records_before(&args->steps, from);
+#pragma unroll 1
+  for (int k = 0; k < steps; k++) {
+    Level level = open_level(&args->steps, from + k, &records);
+    run_stages<AT_RIM>(it, patch, as_if_new(spot), board, &level, 1);
+    ASSIGNED(CARRY)
+    note_change_of_step(k, level.change);
+  }
+  const Spot same = as_if_new(spot);
+  ASSIGNED(STORE)
+}
