@@ -8,10 +8,11 @@ endif()
 gpumat_test(test_reduce_cases SOURCES reduce_cases.c reduce_expected.c LIBRARIES gpumat_cases)
 gpumat_test(test_worker_cases SOURCES worker_cases.c LIBRARIES gpumat_cases)
 gpumat_test(test_random_cases LIBRARIES gpumat_cases
-            SOURCES random_cases.c random_expression.c random_iterate.c random_wavefront.c trial.c)
+            SOURCES random_cases.c random_expression.c random_iterate.c random_stencil.c random_wavefront.c trial.c)
 foreach(area iterate iterate_plan wavefront wavefront_plan dtw)
   gpumat_test(test_${area}_cases SOURCES ${area}_cases.c LIBRARIES gpumat_cases)
 endforeach()
+gpumat_test(test_stencil_cases SOURCES stencil_cases.c LIBRARIES gpumat_cases)
 gpumat_test(test_sequence_cases SOURCES sequence_cases.c sequence_oracle.c LIBRARIES gpumat_cases)
 
 gpumat_test(test_fold_cases SOURCES fold_cases.c sparse_matrix.c LIBRARIES gpumat_cases)

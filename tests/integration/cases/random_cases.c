@@ -20,8 +20,8 @@ static void try_many(const TestExecutor *on, int on_a_double, void (*try_one)(Tr
   Tally tally = {0};
   for (uint64_t seed = first; seed < first + count; seed++)
     try_one(&(Trial){seed, seed, on}, &tally);
-  printf("%d results agree, %d errors agree, %d differ\n", tally.compared, tally.failed_alike,
-         tally.differed);
+  printf("%d results agree, %d errors agree, %d differ; %d ran under another plan\n", tally.compared,
+         tally.failed_alike, tally.differed, tally.replanned);
   assert_int_equal(tally.differed, 0);
   assert_true(count < 2 || tally.compared > tally.failed_alike);
 }
@@ -29,9 +29,16 @@ static void try_many(const TestExecutor *on, int on_a_double, void (*try_one)(Tr
 static void random_iterations(void **state) { try_many(*state, 1, try_random_iteration); }
 static void random_wavefronts(void **state) { try_many(*state, 2, try_random_wavefront); }
 
+static void random_stencils(void **state) {
+  if (!((const TestExecutor *)*state)->is_cuda)
+    skip();
+  try_many(*state, 1, try_random_stencil);
+}
+
 int main(int argc, char **argv) {
   const struct CMUnitTest cases[] = {
       cmocka_unit_test(random_iterations),
+      cmocka_unit_test(random_stencils),
       cmocka_unit_test(random_wavefronts),
   };
   return run_cases(cases, COUNT_OF(cases), argc, argv);

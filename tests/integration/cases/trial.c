@@ -166,6 +166,7 @@ static void compare_once(Trial *trial, const Data *data, Tally *tally) {
   TestClient *client = trial->on->client;
   const GmMessage *expected = test_wait(client, send_trial(trial, data, trial->on->oracle, ""));
   const GmMessage *got = test_wait(client, send_trial(trial, data, trial->on, trial->force.text));
+  tally->replanned += refuses_force(got);
   if (refuses_force(got)) // not every tile fits every table
     got = test_wait(client, send_trial(trial, data, trial->on, "slice=3"));
   double tolerance = !trial->is_smooth ? 0 : trial->dtype == GM_FLOAT32 ? 1e-3 : 1e-10;

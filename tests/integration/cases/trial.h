@@ -61,11 +61,13 @@ void draw_team(Trial *trial);
 
 typedef struct {
   int compared, failed_alike, differed;
+  int replanned; // the plan that was forced could not run it
 } Tally;
 
 void run_trial(Trial *trial, Tally *tally);
 
 void try_random_iteration(Trial *trial, Tally *tally);
+void try_random_stencil(Trial *trial, Tally *tally);
 void try_random_wavefront(Trial *trial, Tally *tally);
 
 #endif
