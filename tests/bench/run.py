@@ -8,7 +8,7 @@ from pathlib import Path
 from product import Product
 from report import HEADING
 
-GROUPS = ("latency", "reductions", "wavefronts", "paths", "edits", "iterations", "folds")
+GROUPS = ("latency", "reductions", "wavefronts", "paths", "edits", "iterations", "stencils", "folds")
 
 
 def main():
