@@ -102,7 +102,8 @@ bool iteration_open(Job *job, Iteration *iteration) {
   iteration->plan = choose_plan(job, iteration);
   if (!job_ok(job) || !iteration->plan->prepare(job, iteration))
     return false;
-  job->fills_device = iteration->sweeps.team.blocks > 1; // the plan may have chosen another team
+  job->fills_device =
+      team.blocks > 1 || iteration->sweeps.team.blocks > 1; // the plan may have chosen another team
   return open_meeting(job, &iteration->sweeps.team, &iteration->args.work);
 }
 

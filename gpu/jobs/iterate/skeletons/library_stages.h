@@ -3,6 +3,7 @@
 
 INLINE void end_step(const Steps *args, const Item *it, Change change) {
   f64 residual = residual_of(change);
+  note_residual(args, 0, args->from, residual);
   if (change.flags & HAS_DIVERGED) {
     report_divergence(it->status, 0, args->from + 1);
     return;
