@@ -31,10 +31,10 @@ typedef struct {
   double warp_share;
 } Occupancy;
 
-Occupancy occupancy_of(const Architecture *architecture, BlockNeeds needs);
+Occupancy occupancy_of(const Architecture *gpu, BlockNeeds needs);
 
 // Where CUDA has given the number, and only the reason is ours.
-Occupancy occupancy_measured(const Architecture *architecture, BlockNeeds needs, int per_sm);
+Occupancy occupancy_measured(const Architecture *gpu, BlockNeeds needs, int per_sm);
 
 // Adds the entries from `resident` to `warp_share`, for a grid of this many blocks.
 void occupancy_write(const Occupancy *occupancy, int64_t sms, int64_t blocks, GmWriter *writer,

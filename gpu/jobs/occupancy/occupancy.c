@@ -18,8 +18,9 @@ typedef struct {
 static const Architecture *architecture_named(Job *job, GmText name) {
   char known[256] = "";
   const Architecture *gpu;
-  GmText plain = {name.bytes,
-                  name.length - (name.length > 0 && memchr("af", name.bytes[name.length - 1], 2))};
+  GmText plain = name;
+  if (name.length > 0 && (name.bytes[name.length - 1] == 'a' || name.bytes[name.length - 1] == 'f'))
+    plain.length--;
   for (size_t i = 0; (gpu = architecture_at(i)); i++) {
     char *own = known + strlen(known);
     snprintf(own, sizeof known - strlen(known), " sm_%d", gpu->number);

@@ -50,6 +50,11 @@ static int64_t worker_pid(const Rig *rig) {
   return test_integer(test_call(rig->observer, "status", "{}"), "workers.0.pid");
 }
 
+static int worker_descriptors(const Rig *rig) {
+  await_ready(rig->observer);
+  return count_descriptors(&(TestDaemon){(pid_t)worker_pid(rig)});
+}
+
 static void replace_worker(const Rig *rig) {
   int64_t pid = worker_pid(rig);
   assert_true(pid > 1);
@@ -107,9 +112,11 @@ static bool fail_call(Rig *rig, Work work, Failure failure, int number) {
 
 static void sweep(Rig *rig, Work work, Failure failure) {
   caller_do(rig->caller, work);
-  int number = 1;
+  int number = 1, descriptors = worker_descriptors(rig);
   while (fail_call(rig, work, failure, number))
     number++;
+  for (int tries = 0; worker_descriptors(rig) > descriptors;)
+    test_pause(&tries);
   printf("%s: failed %d calls\n", work_name(work), number - 1);
   assert_true(number > 1);
 }

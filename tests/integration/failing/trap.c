@@ -148,7 +148,7 @@ WRAPPER(_exit, void, (int status)) {
   if (is_worker)
     __lsan_do_recoverable_leak_check();
 #endif
-  __real__exit(status);
+  __real__exit(status); // NOLINT(bugprone-signal-handler): it is _exit
 }
 
 static void leave(int signal) {
