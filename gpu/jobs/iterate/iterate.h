@@ -52,10 +52,10 @@ static inline bool has_stop_rule(const Iteration *iteration) {
 // The parts of a job family, for named jobs that write the formula themselves. Before opening, set the
 // program, the rule, most_steps, and `every` and `tolerance` in args.
 bool iteration_open(Job *job, Iteration *iteration);
-Slice iteration_advance(Job *job, void *iteration);
-bool iteration_finish(Job *job, void *iteration);
-void iteration_describe_fault(Job *job, void *iteration, const Status *status);
-void iteration_free(void *iteration);
+Slice iteration_advance(Job *job, void *state);
+bool iteration_finish(Job *job, void *state);
+void iteration_describe_fault(Job *job, void *state, const Status *status);
+void iteration_free(void *state);
 
 // Reads tol, norm, relative and watch.
 bool read_stop_rule(Job *job, const Program *program, StopRule *rule);

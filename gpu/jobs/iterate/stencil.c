@@ -1,6 +1,8 @@
 // Decides whether a step is a stencil, and lists its taps.
 #include "gpu/jobs/iterate/stencil.h"
 
+#include "gpu/formula/sparse.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +15,7 @@ typedef struct {
 
 static bool fits_grid(const Stencil *stencil, int index) {
   const Array *array = &stencil->program->arrays[index];
-  if (array->rank != stencil->grid->rank || array->is_record)
+  if (array->rank != stencil->grid->rank || array->is_record || array_is_sparse(array))
     return false;
   for (int axis = 0; axis < array->rank; axis++) {
     const Dimension *dimension = &stencil->program->dimensions[array->dimension[axis]];

@@ -198,6 +198,17 @@ static void division_by_constants_is_exact(void **state) {
   }
 }
 
+static void a_sparse_input_is_read_by_its_entries(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_SECOND_DOUBLE(on);
+  const GmValue *result = case_call(
+      on, "iterate",
+      "{formula: 'u[i,j] = u[i,j] + S[i,j]', steps: 2, force: %s, inputs: {u: [[1, 1, 1], [1, 1, 1]], "
+      "S: {shape: [2, 3], indptr: [0, 1, 2], indices: [2, 1], values: [5, 7]}}}",
+      force_on(on, "patches,rows=1,columns=1"));
+  assert_cells(on, result, "value", 1, 1, 11, 1, 15, 1);
+}
+
 static void each_item_has_its_own_history(void **state) {
   const TestExecutor *on = *state;
   SKIP_SECOND_DOUBLE(on);
@@ -231,6 +242,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(cells_that_are_not_finite),
       cmocka_unit_test(coupled_fields_with_a_source_and_a_probe),
       cmocka_unit_test(division_by_constants_is_exact),
+      cmocka_unit_test(a_sparse_input_is_read_by_its_entries),
       cmocka_unit_test(each_item_has_its_own_history),
       cmocka_unit_test(only_stencils_that_cannot_fault_run_in_tiles),
   };
