@@ -85,11 +85,32 @@ static void want(Tracer *tracer, int64_t row, int64_t column) {
     open_level(tracer);
 }
 
+// Narrows the diagonal's rows of tiles to those that may touch the window. Kernels check each one anyway.
+static void keep_to_window(const Tracer *tracer, int64_t *first, int64_t *end) {
+  const Program *program = tracer->program;
+  const int *direction = program->order.direction;
+  if (program->window == NONE || direction[0] != direction[1] ||
+      (direction[0] < 0 && tracer->round.slots > 1))
+    return;
+  const int64_t *size = tracer->tiling.size, *halo = tracer->tiling.halo, *extent = tracer->round.extent;
+  const long long *origin = tracer->args.level.first;
+  int64_t middle = direction[0] > 0 ? 0 : extent[1] - extent[0], period = size[0] + size[1];
+  int64_t crossing = (origin[0] + origin[1] + tracer->args.diagonal) * size[1] - middle;
+  int64_t reach = program->request.window + period + halo[0] + halo[1];
+  *first = most(*first, (crossing - reach) / period - origin[0]);
+  *end = least(*end, (crossing + reach) / period + 1 - origin[0]);
+}
+
 static void run_diagonal(Job *job, Tracer *tracer) {
   Tracing *args = &tracer->args;
   args->diagonal = tracer->progress->diagonal++;
-  args->first_row = most(0, args->diagonal + 1 - args->level.count[1]);
-  args->work.end_item = (least(args->diagonal + 1, args->level.count[0]) - args->first_row) * args->slots;
+  int64_t first = most(0, args->diagonal + 1 - args->level.count[1]);
+  int64_t end = least(args->diagonal + 1, args->level.count[0]);
+  keep_to_window(tracer, &first, &end);
+  if (first >= end)
+    return;
+  args->first_row = first;
+  args->work.end_item = (end - first) * args->slots;
   TeamPlan team = tracer->team;
   if (team.kind != TEAM_GRID) {
     team.count = least(tracer->round.teams, args->work.end_item);

@@ -163,7 +163,7 @@ static void try_formula(Trial *trial, Tally *tally) {
   trial->dtype = DRAW_NUMBER(trial, GM_FLOAT32, GM_FLOAT64, GM_INT64, GM_INT32, GM_INT16);
   trial->batch_rank = DRAW_NUMBER(trial, 0, 0, 1, 2);
   say(&trial->params, ", path: true, dtype: '%s'", gm_dtype_name(trial->dtype));
-  if (one_in(trial, 4)) {
+  if (one_in(trial, 3)) {
     say(&trial->params, ", window: %d", DRAW_NUMBER(trial, 0, 3, 40, 70));
     trial->risk = RISK_OF_METHOD; // it can leave a fold in return empty
   }

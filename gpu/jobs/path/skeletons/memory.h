@@ -24,11 +24,16 @@ INLINE void run_plain_alone(Item *it, const Tile *tile) {
 
 INLINE void run_rows(Item *it, Team *team, const Tile *tile) {
   for (i64 row = 0; row < tile->rows; row++) {
+    // Nothing reads the cells outside the window.
+    const i64 middle = column_index(it, row_index(it, tile->row + row - 1)) + 1 - tile->column;
+    const i64 reach = min_i64(WIDEST_GAP, 1LL << 40);
+    const i64 first = max_i64(0, middle - reach),
+              end = max_i64(first, min_i64(tile->columns, middle + reach + 1));
     if (IS_SERIAL || (HAS_SERIAL_ROWS && has_fixed_row(it, tile->row + row, 1))) {
-      for (i64 column = 0; team->rank == 0 && column < tile->columns; column++)
+      for (i64 column = first; team->rank == 0 && column < end; column++)
         run_cell(it, tile, false, row, column);
     } else {
-      FOR_SHARE(team, column, 0, tile->columns) { run_cell(it, tile, tile->is_plain, row, column); }
+      FOR_SHARE(team, column, first, end) { run_cell(it, tile, tile->is_plain, row, column); }
     }
     team_barrier(team);
   }
