@@ -76,6 +76,15 @@ INLINE i32 entry_at(const i32 *starts, const i32 *columns, i64 row, i64 column) 
 
 // ---- Reals
 
+// A CPU has an instruction for the plain comparison, and would mispredict a branch on both tests together.
+#if ON_GPU
+#define BETTER(a, BEATS, b) return (a BEATS b) | (a != a) ? a : b
+#else
+#define BETTER(a, BEATS, b)                                                                                  \
+  __typeof__(a) plain = a BEATS b ? a : b;                                                                   \
+  return __builtin_expect(a != a, 0) ? a : plain
+#endif
+
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 INLINE f32 min_f32(f32 a, f32 b) {
   asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
@@ -86,11 +95,11 @@ INLINE f32 max_f32(f32 a, f32 b) {
   return a;
 }
 #else
-INLINE f32 min_f32(f32 a, f32 b) { return (a < b) | (a != a) ? a : b; }
-INLINE f32 max_f32(f32 a, f32 b) { return (a > b) | (a != a) ? a : b; }
+INLINE f32 min_f32(f32 a, f32 b) { BETTER(a, <, b); }
+INLINE f32 max_f32(f32 a, f32 b) { BETTER(a, >, b); }
 #endif
-INLINE f64 min_f64(f64 a, f64 b) { return (a < b) | (a != a) ? a : b; }
-INLINE f64 max_f64(f64 a, f64 b) { return (a > b) | (a != a) ? a : b; }
+INLINE f64 min_f64(f64 a, f64 b) { BETTER(a, <, b); }
+INLINE f64 max_f64(f64 a, f64 b) { BETTER(a, >, b); }
 
 // For operands that are neither negative nor NaN. Their bits order as integers, and Hopper takes the least of
 // three integers in one instruction.
