@@ -60,9 +60,9 @@ void pairs_add_integer(Pairs *pairs, const char *name, int64_t value);
 bool pairs_open(Job *job, Pairs *pairs, const char *formula, GmDtype dtype);
 
 // The rest of a job family whose state starts with a Pairs.
-Slice pairs_advance(Job *job, void *pairs);
-bool pairs_finish(Job *job, void *pairs); // `value` and `index`
-void pairs_free(void *pairs);
+Slice pairs_advance(Job *job, void *state);
+bool pairs_finish(Job *job, void *state); // `value` and `index`
+void pairs_free(void *state);
 
 // The pairs that have a value in the result: its shape, and for each the item of either input.
 GmDense pairs_result_shape(const Pairs *pairs);
