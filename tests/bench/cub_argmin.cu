@@ -54,6 +54,7 @@ int main(int argc, char **argv) {
   check(argmin());
   check(cudaMalloc(&scratch, scratch_bytes));
   double argmin_seconds = median_seconds(argmin);
-  double copy_seconds = median_seconds([&] { return cudaMemcpyAsync(copy, x, count * sizeof *x, cudaMemcpyDefault); });
+  double copy_seconds =
+      median_seconds([&] { return cudaMemcpyAsync(copy, x, count * sizeof *x, cudaMemcpyDefault); });
   printf("{\"argmin\": %g, \"copy\": %g}\n", argmin_seconds, copy_seconds);
 }
