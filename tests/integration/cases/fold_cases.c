@@ -135,6 +135,21 @@ static void a_sparse_input_reads_as_its_dense_twin(void **state) {
   free(cells);
 }
 
+static void a_stencil_may_read_a_sparse_input(void **state) {
+  const TestExecutor *on = *state;
+  if (!on->is_gpu && strcmp(on->name, "double") != 0)
+    skip();
+  static const char formula[] = "u[i,j] = u[i-1,j] + u[i,j+1] + A[i,j]; return u";
+  double *cells = mostly_zeros(40, 64);
+  GmArray matrix = sparse_from(cells, 40, 64);
+  assert_same(on, case_call(on, "iterate", "{formula: %s, inputs: {A: %R}, steps: 20}", formula, &matrix),
+              case_call(on->oracle, "iterate", "{formula: %s, inputs: {A: %A}, steps: 20}", formula,
+                        TEST_ARRAY(GM_FLOAT64, cells, 40, 64)),
+              0);
+  sparse_free(&matrix);
+  free(cells);
+}
+
 static void entries_are_checked_sorted_and_added(void **state) {
   const TestExecutor *on = *state;
   static const char params[] = "{formula: %s, inputs: {A: {shape: [2, 3], indptr: [0, %d, %d], indices: [2, "
@@ -195,6 +210,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(each_item_of_a_ragged_batch_has_its_own_tiles),
       cmocka_unit_test(what_no_step_changes_is_done_once_and_gives_the_same),
       cmocka_unit_test(a_sparse_input_reads_as_its_dense_twin),
+      cmocka_unit_test(a_stencil_may_read_a_sparse_input),
       cmocka_unit_test(entries_are_checked_sorted_and_added),
       cmocka_unit_test(libraries_multiply_either_way_round),
   };
