@@ -76,8 +76,7 @@ static bool open_progress(Job *job, Iteration *iteration) {
 }
 
 static const IterationPlan *choose_plan(Job *job, Iteration *iteration) {
-  // Patches read their inputs as dense arrays.
-  if (!iteration->program->has_sparse_input && patches_suit(job, iteration))
+  if (patches_suit(job, iteration))
     return &patches_plan;
   if (library_suits(job, iteration))
     return &library_plan;

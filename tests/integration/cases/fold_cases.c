@@ -142,7 +142,9 @@ static void a_stencil_may_read_a_sparse_input(void **state) {
   static const char formula[] = "u[i,j] = u[i-1,j] + u[i,j+1] + A[i,j]; return u";
   double *cells = mostly_zeros(40, 64);
   GmArray matrix = sparse_from(cells, 40, 64);
-  assert_same(on, case_call(on, "iterate", "{formula: %s, inputs: {A: %R}, steps: 20}", formula, &matrix),
+  assert_same(on,
+              case_call(on, "iterate", "{formula: %s, inputs: {A: %R}, steps: 20, force: 'patches'}", formula,
+                        &matrix),
               case_call(on->oracle, "iterate", "{formula: %s, inputs: {A: %A}, steps: 20}", formula,
                         TEST_ARRAY(GM_FLOAT64, cells, 40, 64)),
               0);
