@@ -19,6 +19,8 @@ INLINE i64 multiply_i64(i64 a, i64 b) { return (i64)((u64)a * (u64)b); }
 INLINE i64 negate_i64(i64 a) { return subtract_i64(0, a); }
 INLINE i64 min_i64(i64 a, i64 b) { return a < b ? a : b; }
 INLINE i64 max_i64(i64 a, i64 b) { return a > b ? a : b; }
+INLINE i32 min_i32(i32 a, i32 b) { return a < b ? a : b; }
+INLINE i32 max_i32(i32 a, i32 b) { return a > b ? a : b; }
 INLINE i64 abs_i64(i64 a) { return a < 0 ? negate_i64(a) : a; }
 
 INLINE i64 modulo_i64(i64 a, i64 b) {

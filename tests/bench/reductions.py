@@ -14,7 +14,9 @@ def whole(product, options, x, cub):
     np.testing.assert_equal(index, np.where(x == -1, np.inf, x).argmin())
     kernel = product.time(31, "argmin", x=kept("flat"), skip=-1)[1]
     work = f"argmin of 2^{x.size.bit_length() - 1}"
-    yield Row(work + ", called from C", clock, "us", peers=peers.argmin(x, options.on_gpu) if options.peers else {})
+    yield Row(
+        work + ", called from C", clock, "us", peers=peers.argmin(x, options.on_gpu) if options.peers else {}
+    )
     yield Row(work + ", kernel alone", kernel, "us", peers={"CUB": cub["argmin"]} if cub else {})
 
 

@@ -8,7 +8,18 @@ from pathlib import Path
 from product import Product
 from report import HEADING
 
-GROUPS = ("latency", "reductions", "wavefronts", "paths", "edits", "iterations", "stencils", "folds")
+GROUPS = (
+    "latency",
+    "reductions",
+    "wavefronts",
+    "alignments",
+    "recurrences",
+    "paths",
+    "edits",
+    "iterations",
+    "stencils",
+    "folds",
+)
 
 
 def main():

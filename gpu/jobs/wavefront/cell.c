@@ -6,7 +6,7 @@ bool is_inside_table(const Program *program, const Statement *statement) {
   return index_is_inside(program, statement->target, 0) && index_is_inside(program, statement->target, 1);
 }
 
-static bool is_outside_table(const Statement *statement) {
+bool is_outside_table(const Statement *statement) {
   for (int axis = 0; axis < 2; axis++) {
     IndexForm form = index_form(statement->target->args[axis]);
     if ((form.base == BASE_ZERO && form.offset < 0) || (form.base == BASE_END && form.offset > 0))

@@ -31,4 +31,7 @@ void print_cell(CellPrinter *cell, CellRange range);
 // Whether a fixed statement lies within the table, for every item.
 bool is_inside_table(const Program *program, const Statement *statement);
 
+// Whether it lies in the margin, whatever the sizes.
+bool is_outside_table(const Statement *statement);
+
 #endif

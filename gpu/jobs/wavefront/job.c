@@ -46,7 +46,8 @@ bool open_wavefront_frame(Job *job, Wavefront *wavefront, int64_t teams) {
   Sweeps *once = &wavefront->once;
   *once = (Sweeps){job, program,
                    choose_team(job, before.instructions > after.instructions ? before : after,
-                               program->request.items, INT64_MAX)};
+                               program->request.items, INT64_MAX),
+                   .substitute = substitute_returned, .context = &wavefront->returns};
   if (!prepare_sweeps(once, program->setup) || !open_frame(job, program, teams, &wavefront->args.work.frame))
     return false;
   if (!program->setup && !finish)
@@ -65,10 +66,12 @@ static void run_once(Job *job, Wavefront *wavefront, const char *kernel) {
 }
 
 static const WavefrontPlan *choose_plan(Job *job, const Program *program) {
-  bool forces_tiles = job_forces_plan(job, "lanes") || job_forces_plan(job, "strips");
+  bool forces_tiles = job->executor == EXECUTOR_CUDA
+                          ? job_forces_plan(job, "lanes") || job_forces_plan(job, "strips")
+                          : job_forces_plan(job, "diagonals");
   if (job_forces_team(job))
     return &fronts_plan;
-  if (suits_tiles(job, program) && (forces_tiles || !job_forces_any_plan(job)))
+  if (suits_tiles(program) && (forces_tiles || !job_forces_any_plan(job)))
     return &tiles_plan;
   if (job_forces_any_plan(job))
     gm_fail(&job->error, GM_BAD_REQUEST, "force names a plan that cannot run this wavefront");
@@ -89,6 +92,7 @@ bool wavefront_open(Job *job, Wavefront *wavefront, const FormulaRequest *reques
     job_describe_plan(job, "the reference evaluator");
     return unstore_tables(program) && open_frame(job, program, 1, &wavefront->args.work.frame);
   }
+  wavefront->slots = program->request.items;
   wavefront->plan = choose_plan(job, program);
   return job_ok(job) && wavefront->plan->prepare(job, wavefront);
 }
@@ -96,8 +100,7 @@ bool wavefront_open(Job *job, Wavefront *wavefront, const FormulaRequest *reques
 // Moves `args` on to the next slice, and returns its size in steps.
 static int64_t take_slice(Wavefront *wavefront) {
   Front *args = &wavefront->args;
-  int64_t steps = wavefront->round_steps, left = wavefront->program->request.items - args->work.end_item,
-          rounds = 1;
+  int64_t steps = wavefront->round_steps, left = wavefront->slots - args->work.end_item, rounds = 1;
   if (args->to == 0 || args->to == steps) {
     int64_t rounds_left = (left + wavefront->round_items - 1) / wavefront->round_items;
     if (!wavefront->one_round_at_once && wavefront->slice >= steps)
@@ -127,14 +130,14 @@ Slice wavefront_advance(Job *job, void *state) {
     int64_t done = args->work.first_item * 1000 +
                    (args->work.end_item - args->work.first_item) *
                        (int64_t)(1000.0 * (double)args->to / (double)wavefront->round_steps);
-    job_progress(job, done, program->request.items * 1000, NAN);
+    job_progress(job, done, wavefront->slots * 1000, NAN);
     wavefront->slice = job_next_slice(job, wavefront->slice);
   }
   int64_t forced = job_forced(job, "slice", 0);
   wavefront->slice = forced > 0 ? forced : wavefront->slice;
   wavefront->slice = take_slice(wavefront);
   wavefront->plan->run(job, wavefront);
-  if (args->work.end_item < program->request.items || args->to < wavefront->round_steps)
+  if (args->work.end_item < wavefront->slots || args->to < wavefront->round_steps)
     return SLICE_ENQUEUED;
   if (program->finish && !wavefront->plan_finishes)
     run_once(job, wavefront, "run_finish");

@@ -1,79 +1,172 @@
 // How to cut a table into register tiles: the shape with the least modelled time.
 #include "gpu/jobs/wavefront/tiles.h"
 
+#include "gpu/formula/analyse.h"
+
 #include <math.h>
 
-// Fitted on an H100. A scheduler issues one instruction a cycle, but one warp alone manages fewer.
-static const double CYCLES_A_SECOND = 1.7e9, SCHEDULERS_A_PROCESSOR = 4, LONE_WARP_CYCLES = 2.2,
-                    SHUFFLE_CYCLES = 40;
-static const double ROW_INSTRUCTIONS = 10, READS_IN_REGISTERS = 5;
-enum {
-  WARP = 32,
-  STATE_REGISTERS = 96,
-  MOST_COLUMNS = 32,
-  MOST_UNROLLED_INSTRUCTIONS = 1200,
-  LONGEST_LANE_ROWS = 65536
-};
+// Fitted on an H100. A scheduler issues one instruction a cycle at best; a warp alone on it manages fewer.
+static const double CYCLES_A_SECOND = 1.9e9, SCHEDULERS_A_PROCESSOR = 4, BUSY_CYCLES = 1.35, LONE_CYCLES = 2;
+static const double ROW_INSTRUCTIONS = 9, BAND_INSTRUCTIONS = 8, STEP_LATENCY = 60, VISIT_LATENCY = 600,
+                    RAMP_SLOWDOWN = 1.4;
+static const double LONGEST_BLOCK_SECONDS = 0.25; // a block cannot pause, as a strip can
+enum { STATE_REGISTERS = 80, MOST_COLUMNS = 32, MOST_UNROLLED_INSTRUCTIONS = 1200, RESIDENT_WARPS = 4 };
 
-static double cell_instructions(const Program *program) {
-  return fmax(3, load_of_cell(program).instructions - READS_IN_REGISTERS);
+// What is left of an expression once neighbours and hoisted parts are in registers.
+static double instructions_in(const Tiles *tiles, const Expr *expr) {
+  if (!expr || expr->op < OP_READ || hoisted_index(&tiles->hoisted[0], expr) != NONE ||
+      hoisted_index(&tiles->hoisted[1], expr) != NONE)
+    return 0;
+  if (expr_equal(expr, tiles->lookup.expr))
+    return 1;
+  if (expr->op == OP_READ)
+    return tiles->program->arrays[expr->array].is_table ? 0 : 6 + expr_cost(tiles->program, expr);
+  double own = expr_cost(tiles->program, expr), inner = 0;
+  for (int i = 0; expr->op != OP_FOLD && i < expr->count; i++) {
+    own -= expr->args[i] ? expr_cost(tiles->program, expr->args[i]) : 0;
+    inner += instructions_in(tiles, expr->args[i]);
+  }
+  return 0.7 * own * tiles->value_words + inner;
 }
 
-double tile_step_seconds(const Job *job, const Program *program, TileShape shape, double warps) {
-  double instructions = shape.rows * (shape.columns * cell_instructions(program) + ROW_INSTRUCTIONS);
-  double alone = instructions * LONE_WARP_CYCLES + SHUFFLE_CYCLES;
-  double sharing = ceil(warps / (SCHEDULERS_A_PROCESSOR * job->device->processors));
-  return fmax(alone, 1.3 * sharing * instructions) / CYCLES_A_SECOND;
+static double cell_instructions(const Tiles *tiles) {
+  double instructions = gathered_words(tiles) + (tiles->program->window != NONE ? 3 : 0);
+  for (const Statement *s = tiles->program->body; s; s = s->next)
+    instructions += statement_is_general(s) ? instructions_in(tiles, s->value) : 0;
+  return fmax(2, instructions);
 }
 
-static double seconds(const Job *job, const Program *program, const Tiles *tiles, TileShape shape) {
-  double rows = (double)table_axis(program, tiles->row_axis)->size, items = (double)program->request.items;
-  if (!shape.in_strips)
-    return (rows + shape.lanes - 1) * tile_step_seconds(job, program, shape, items * shape.lanes / WARP);
-  double strips = ceil((double)table_axis(program, !tiles->row_axis)->size / (WARP * shape.columns));
-  double steps = ceil(rows / shape.rows) + WARP, filling = (strips - 1) * STRIP_LAG;
-  double busy = items * fmin(strips, ceil(steps / STRIP_LAG));
-  double by_latency = (steps + filling) * tile_step_seconds(job, program, shape, 1);
-  double by_work = steps * strips * items / busy * tile_step_seconds(job, program, shape, busy);
-  return 1.1 * fmax(by_latency, by_work) + 0.3 * fmin(by_latency, by_work) * (items < 8);
+// Over the batch.
+static double mean_length(const Program *program, int axis) {
+  const Dimension *lengths = table_axis(program, axis);
+  const Input *input = lengths->ragged_array == NONE ? NULL : program->arrays[lengths->ragged_array].input;
+  int64_t count = input ? program->request.batch[input->batch_axis] : 0;
+  return count ? (double)input->offsets[count] / (double)count : (double)lengths->size;
+}
+
+static double rows_run(const Tiles *tiles, double rows, double width) {
+  const Program *program = tiles->program;
+  bool skips = program->window != NONE && program->order.direction[0] == program->order.direction[1] &&
+               !stores_in_each_row(tiles);
+  return skips ? fmin(rows, width + 2.0 * (double)program->request.window + 2) : rows;
+}
+
+// The instructions that a group's lanes run for a table, or for two if they are paired.
+static double group_instructions(const Tiles *tiles, TileShape shape, double cell, double rows,
+                                 double bands) {
+  double width = shape.lanes * shape.columns;
+  double step = shape.columns * cell + ROW_INSTRUCTIONS * (1 + tiles->is_paired) +
+                ((double)tile_columns(tiles) > width ? BAND_INSTRUCTIONS : 0);
+  // The lanes of a narrow group each read a row of their own, from a cache line of its own.
+  step += 32.0 / shape.lanes * (1 + tiles->is_paired);
+  return 300 +
+         bands * ((rows_run(tiles, rows, width) + (2 * RAMP_SLOWDOWN - 1) * (shape.lanes - 1) + 2) * step +
+                  15.0 * shape.columns);
+}
+
+static double longest_block_seconds(const Tiles *tiles, TileShape shape, double cell) {
+  return group_instructions(tiles, shape, cell, (double)tile_rows(tiles),
+                            ceil((double)tile_columns(tiles) / (shape.lanes * shape.columns))) *
+         RESIDENT_WARPS * BUSY_CYCLES / CYCLES_A_SECOND;
+}
+
+static double lanes_seconds(const Job *job, const Tiles *tiles, TileShape shape, double cell) {
+  const Program *program = tiles->program;
+  const Dimension *across = table_axis(program, !tiles->row_axis);
+  double items = (double)program->request.items,
+         in_block = (double)TILE_THREADS / shape.lanes * (1 + tiles->is_paired);
+  double sharing = fmax(1, !tiles->lookup.expr || tiles->inner_axis == NONE
+                               ? items
+                               : (double)program->request.batch[tiles->inner_axis]);
+  double blocks = items / sharing * ceil(sharing / in_block);
+  double width = shape.lanes * shape.columns, bands = ceil((double)across->size / width);
+  if (across->least < across->size) // on average, half of the last band is empty
+    bands = fmin(bands, fmax(1, mean_length(program, !tiles->row_axis) / width + 0.5));
+  double each = group_instructions(tiles, shape, cell, mean_length(program, tiles->row_axis), bands);
+  double by_work = blocks / job->device->processors * each * BUSY_CYCLES / CYCLES_A_SECOND;
+  double longest = longest_block_seconds(tiles, shape, cell);
+  return fmax(by_work + 0.2 * longest, longest * 2 * LONE_CYCLES / RESIDENT_WARPS / BUSY_CYCLES);
+}
+
+static double strips_seconds(const Job *job, const Tiles *tiles, TileShape shape, double cell) {
+  double width = (double)WARP_LANES * shape.columns, items = (double)tiles->program->request.items;
+  double strips = ceil((double)tile_columns(tiles) / width), chunk = (double)WARP_LANES / shape.rows;
+  double instructions = shape.rows * (shape.columns * cell + ROW_INSTRUCTIONS / 2) + 60 / chunk;
+  double alone = fmax(instructions * LONE_CYCLES, (shape.rows + shape.columns) * cell * 3.5) + STEP_LATENCY;
+  double lag = WARP_LANES * RAMP_SLOWDOWN + 2 * chunk + 2 * VISIT_LATENCY / alone;
+  double steps = rows_run(tiles, (double)tile_rows(tiles), width) / shape.rows + WARP_LANES;
+  double schedulers = SCHEDULERS_A_PROCESSOR * job->device->processors,
+         running = items * fmin(strips, ceil(steps / lag));
+  double shared = fmax(alone, fmin(ceil(running / schedulers), RESIDENT_WARPS) * instructions * BUSY_CYCLES);
+  double by_latency = ((double)tile_rows(tiles) / shape.rows + strips * lag) * (alone + shared) / 2;
+  double by_work = steps * strips * items / schedulers * instructions * BUSY_CYCLES * 1.15;
+  return fmax(by_latency, by_work + (items < 4 ? strips * lag * alone : 0)) / CYCLES_A_SECOND;
+}
+
+static double seconds(const Job *job, const Tiles *tiles, TileShape shape, double cell) {
+  return 1e-6 + (shape.in_strips ? strips_seconds : lanes_seconds)(job, tiles, shape, cell);
+}
+
+double tile_seconds(const Job *job, const Tiles *tiles, TileShape shape) {
+  return seconds(job, tiles, shape, cell_instructions(tiles));
+}
+
+// Room for a multiple of 32 letters, so that the kernel does not change with each alphabet.
+int profile_bytes(const Tiles *tiles, TileShape shape) {
+  return (tiles->lookup.letters + 31) / 32 * 32 * shape.lanes *
+         ((shape.columns * tiles->lookup.entry_bytes + 15) / 16 * 16);
+}
+
+static int desk_bytes(const Tiles *tiles, TileShape shape) {
+  return 2 * TILE_THREADS *
+         (shape.rows * (tiles->hoisted[tiles->row_axis].count * 8 + 1) +
+          tiles->table_count * tiles->value_words * 4);
 }
 
 typedef struct {
   const Job *job;
-  const Program *program;
   const Tiles *tiles;
+  double cell;
+  TileShape forced; // zeros where nothing is
   TileShape best;
   double least_seconds;
 } Choice;
 
 static void consider(Choice *choice, TileShape shape) {
-  const Job *job = choice->job;
-  if (job_forces_plan(job, shape.in_strips ? "lanes" : "strips") ||
-      job_forced(job, "lanes", shape.lanes) != shape.lanes ||
-      job_forced(job, "rows", shape.rows) != shape.rows ||
-      job_forced(job, "columns", shape.columns) != shape.columns)
+  const Tiles *tiles = choice->tiles;
+  TileShape forced = choice->forced;
+  if ((forced.lanes && forced.lanes != shape.lanes) || (forced.rows && forced.rows != shape.rows) ||
+      (forced.columns && forced.columns != shape.columns) ||
+      (shape.in_strips ? desk_bytes : profile_bytes)(tiles, shape) > TILE_SHARED_BYTES ||
+      (!shape.in_strips && longest_block_seconds(tiles, shape, choice->cell) > LONGEST_BLOCK_SECONDS))
     return;
-  double time = seconds(job, choice->program, choice->tiles, shape);
+  double time = seconds(choice->job, tiles, shape, choice->cell);
   if (!choice->best.lanes || time < choice->least_seconds) {
     choice->best = shape;
     choice->least_seconds = time;
   }
 }
 
-TileShape choose_tile_shape(Job *job, const Program *program, const Tiles *tiles) {
-  int words = tiles->table_count * tiles->value_words + tiles->hoisted[!tiles->row_axis].words;
-  int most_cells = (int)fmax(1, MOST_UNROLLED_INSTRUCTIONS / (load_of_cell(program).code_size + 1));
-  int most_columns = (int)fmax(1, fmin(fmin(MOST_COLUMNS, most_cells), (double)STATE_REGISTERS / words));
-  int64_t columns = table_axis(program, !tiles->row_axis)->size;
-  Choice choice = {job, program, tiles};
-  for (int lanes = 1; lanes <= WARP && table_axis(program, tiles->row_axis)->size <= LONGEST_LANE_ROWS;
-       lanes *= 2)
-    if (columns <= (int64_t)lanes * most_columns)
-      consider(&choice, (TileShape){false, lanes, (int)((columns + lanes - 1) / lanes), 1});
-  for (int width = 1; width <= most_columns; width *= 2)
-    for (int rows = 1; rows <= 8 && rows * width <= most_cells; rows *= 2)
-      consider(&choice, (TileShape){true, WARP, width, rows});
-  if (!choice.best.lanes)
-    gm_fail(&job->error, GM_BAD_REQUEST, "force names a shape of tile that cannot hold this wavefront");
+static int held_words(const Tiles *tiles) {
+  return __builtin_popcount(tiles->held) * tiles->value_words + tiles->hoisted[!tiles->row_axis].words +
+         gathered_words(tiles) + (tiles->lookup.entry_bytes + 1) / 4;
+}
+
+// `lanes` is 0 if no shape fits.
+TileShape choose_tile_shape(Job *job, const Tiles *tiles) {
+  TileShape forced = {false, (int)job_forced(job, "lanes", 0), (int)job_forced(job, "columns", 0),
+                      (int)job_forced(job, "rows", 0)};
+  Choice choice = {job, tiles, cell_instructions(tiles), forced};
+  int most_cells = (int)fmax(1, MOST_UNROLLED_INSTRUCTIONS / (load_of_cell(tiles->program).code_size + 1));
+  int most_columns =
+      (int)fmax(1, fmin(fmin(MOST_COLUMNS, most_cells), STATE_REGISTERS / fmax(1, held_words(tiles))));
+  most_columns = forced.columns > 0 && forced.columns <= 2 * MOST_COLUMNS ? forced.columns : most_columns;
+  for (int lanes = 1; lanes <= WARP_LANES && !job_forces_plan(job, "strips"); lanes *= 2)
+    for (int width = 1; width <= most_columns; width++)
+      consider(&choice, (TileShape){false, lanes, width, 1});
+  for (int width = 1; width <= most_columns && !job_forces_plan(job, "lanes") && !tiles->lookup.expr;
+       width += width < 4 ? width : 4)
+    for (int rows = 1; rows <= 8 && (rows * width <= most_cells || forced.rows); rows *= 2)
+      consider(&choice, (TileShape){true, WARP_LANES, width, rows});
   return choice.best;
 }

@@ -3,10 +3,7 @@
 #include "gpu/formula/analyse.h"
 #include "gpu/jobs/wavefront/cell.h"
 
-#include <math.h>
-
-enum { WARP = 32, MOST_TABLES = 8, WIDEST_LANES = 1024 };
-static const double SLICE_SECONDS = 0.03, BORDER_BYTES = 1 << 28;
+enum { SHORT_AXIS = 1024, ITEMS_FOR_A_PROFILE = 48 };
 
 // ---- Whether it applies
 
@@ -38,189 +35,146 @@ static bool has_risky_margin(const Program *program) {
   return false;
 }
 
-bool suits_tiles(const Job *job, const Program *program) {
+// Registers hold the edge for a cell outside the window, so they cannot tell that it has none.
+static bool lacks_edge(const Statement *statement, const Expr *read, void *context) {
+  (void)statement;
+  (void)context;
+  return !read->args[2];
+}
+
+bool suits_tiles(const Program *program) {
   int tables = 0;
   for (int i = 0; i < program->array_count; i++)
     tables += program->arrays[i].is_table;
-  return job->executor == EXECUTOR_CUDA && program->window == NONE && tables <= MOST_TABLES &&
-         table_axis(program, 0)->least > 0 && table_axis(program, 1)->least > 0 &&
-         !has_risky_margin(program) &&
+  const Array *returned = &program->arrays[program->value];
+  if (program->window != NONE && (any_table_read(program, program->finish, lacks_edge, NULL) ||
+                                  (returned->is_table && !returned->table_edge)))
+    return false;
+  return tables <= MAX_TILE_TABLES && table_axis(program, 0)->least > 0 &&
+         table_axis(program, 1)->least > 0 && !has_risky_margin(program) &&
          !any_table_read(program, program->body, is_no_neighbour, (void *)program) &&
          !any_table_read(program, program->finish, may_read_margin, (void *)program);
 }
 
-// ---- What the cell needs
+// ---- Which axis is the rows
 
-static bool returns_last_cell(Program *program) {
-  const Statement *finish = program->finish;
-  return finish && !finish->next && !finish->index[0] && !expr_find_op(finish->value, OP_FOLD) &&
-         !any_table_read(program, finish, is_before_last_cell, program);
+// Takes the look-up that the most items share, if there is one.
+static void choose_lookup(const Job *job, Tiles *tiles) {
+  const FormulaRequest *request = &tiles->program->request;
+  int64_t most = job_forced(job, "lookup", 0) ? 0 : ITEMS_FOR_A_PROFILE - 1;
+  if (!job_forced(job, "lookup", 1) || job_forces_plan(job, "strips"))
+    return;
+  for (int axis = 0; axis < 2; axis++)
+    for (int inner = request->batch_rank == 2 ? 0 : NONE; inner < (request->batch_rank == 2 ? 2 : 0);
+         inner++) {
+      int64_t items = inner == NONE ? request->items : request->batch[inner];
+      Lookup lookup = items > most && job_forced(job, "turned", axis) == axis
+                          ? find_lookup(tiles, axis, inner)
+                          : (Lookup){0};
+      if (!lookup.expr)
+        continue;
+      most = items;
+      tiles->lookup = lookup;
+      tiles->row_axis = axis;
+      tiles->inner_axis = inner;
+    }
 }
 
-static void choose_storage(Program *program, Tiles *tiles, bool finishes) {
-  for (int i = 0; i < program->array_count; i++) {
-    if (!program->arrays[i].is_table)
-      continue;
-    tiles->tables[tiles->table_count++] = i;
-    bool is_wanted = i == program->value;
-    for (const Statement *s = program->finish; s && !finishes; s = s->next)
-      is_wanted |= statement_reads(s, i);
-    if (!is_wanted)
-      program->arrays[i].storage = ARRAY_UNSTORED;
-    tiles->stores_tables |= is_wanted;
-  }
+// The rows go the long way, since each pass over them has to fill and drain the lanes.
+static int plain_row_axis(const Job *job, const Tiles *tiles) {
+  const Program *program = tiles->program;
+  bool turns = !tiles->returns->stores_tables && table_axis(program, 0)->size <= SHORT_AXIS &&
+               table_axis(program, 1)->size > SHORT_AXIS;
+  return job_forced(job, "turned", turns && job->executor == EXECUTOR_CUDA) != 0;
 }
-
-typedef struct {
-  const Program *program;
-  Tiles *tiles;
-} Passing;
 
 static bool note_passed(const Statement *statement, const Expr *read, void *context) {
-  const Passing *passing = context;
-  Order order = passing->program->order;
+  Tiles *tiles = context;
+  Order order = tiles->program->order;
   Reach reach = read_reach(order, statement, read);
-  for (int t = 0; t < passing->tiles->table_count; t++)
-    if (passing->tiles->tables[t] == read->array && reach.back[order.outer == passing->tiles->row_axis])
-      passing->tiles->passed |= 1U << t;
+  tiles->passed |= (unsigned)reach.back[order.outer == tiles->row_axis] << tile_table(tiles, read->array);
+  tiles->held |= (unsigned)reach.back[order.outer != tiles->row_axis] << tile_table(tiles, read->array);
   return false;
 }
 
-// The short axis goes across the lanes, if it fits there and the long one does not.
-static int choose_row_axis(const Job *job, const Program *program, const Tiles *tiles) {
-  bool turns = !tiles->stores_tables && table_axis(program, 0)->size <= WIDEST_LANES &&
-               table_axis(program, 1)->size > WIDEST_LANES;
-  return job_forced(job, "turned", turns) != 0;
+// Works out all that follows from the choice of rows and look-up.
+static void arrange(const Job *job, Tiles *tiles) {
+  tiles->passed = tiles->held = 0;
+  any_table_read(tiles->program, tiles->program->body, note_passed, tiles);
+  tiles->hoisted[tiles->row_axis] = find_hoisted(tiles->program, tiles->row_axis, NULL);
+  tiles->hoisted[!tiles->row_axis] = find_hoisted(tiles->program, !tiles->row_axis, tiles->lookup.expr);
+  // Only Hopper and later have instructions for pairs of 16-bit integers.
+  tiles->is_paired = job_forced(job, "paired", job->device->architecture >= 90) && can_pair(tiles);
+  // Alone, a cell would spend an instruction on widening its byte.
+  if (tiles->lookup.entry_bytes == 1 && !tiles->is_paired && tiles->lookup.letters <= WARP_LANES)
+    tiles->lookup.entry_bytes = 4;
 }
 
-// ---- Slices
-
-static int64_t passed_words(const Tiles *tiles) {
-  return (int64_t)__builtin_popcount(tiles->passed) * tiles->value_words;
+static void arrange_plainly(const Job *job, Tiles *tiles) {
+  tiles->lookup = (Lookup){0};
+  tiles->row_axis = plain_row_axis(job, tiles);
+  tiles->inner_axis = tiles->program->request.batch_rank == 2 ? 1 : NONE;
+  arrange(job, tiles);
 }
 
-static int64_t border_bytes(const Wavefront *wavefront, int64_t items) {
-  const Front *args = &wavefront->args;
-  return args->strips > 1 ? items * args->border_rows * passed_words(wavefront->own) * 8 : 0;
-}
-
-static void open_lanes(Job *job, Wavefront *wavefront, const Tiles *tiles) {
-  const Program *program = wavefront->program;
-  int64_t blocks = job_resident_blocks(job, tiles->kernel, TILE_THREADS, 0);
-  double steps = (double)(table_axis(program, tiles->row_axis)->size + tiles->shape.lanes);
-  wavefront->round_items = blocks * TILE_THREADS / tiles->shape.lanes;
-  wavefront->round_steps = 1;
-  wavefront->slice =
-      (int64_t)ceil(SLICE_SECONDS / steps /
-                    tile_step_seconds(job, program, tiles->shape, (double)blocks * TILE_THREADS / WARP));
-  job->fills_device =
-      program->request.items * tiles->shape.lanes > (int64_t)TILE_THREADS * job->device->processors;
-}
-
-static void open_strips(Job *job, Wavefront *wavefront, const Tiles *tiles) {
-  const Program *program = wavefront->program;
-  Front *args = &wavefront->args;
-  TileShape shape = tiles->shape;
-  int64_t width = (int64_t)WARP * shape.columns, rows = table_axis(program, tiles->row_axis)->size;
-  args->strips = (table_axis(program, !tiles->row_axis)->size + width - 1) / width;
-  args->border_rows = rows;
-  int64_t paused = args->strips * WARP * (shape.columns + 1) * tiles->table_count * tiles->value_words * 4;
-  double most_items = fmax(
-      1, fmin(BORDER_BYTES / (double)(border_bytes(wavefront, 1) + paused), 256.0 * job->device->processors));
-  double rounds = fmax(1, ceil((double)program->request.items / floor(most_items)));
-  int64_t items = (int64_t)fmax(1, ceil((double)program->request.items / rounds));
-  args->ticket = job_alloc(job, 8);
-  args->borders = job_alloc(job, border_bytes(wavefront, items));
-  args->paused = job_alloc(job, items * paused);
-  wavefront->round_items = items;
-  wavefront->round_steps = (rows + shape.rows - 1) / shape.rows + (args->strips - 1) * STRIP_LAG;
-  wavefront->one_round_at_once = true;
-  wavefront->slice =
-      (int64_t)ceil(SLICE_SECONDS / tile_step_seconds(job, program, shape, (double)(items * args->strips)));
-  job->fills_device = items * args->strips * WARP > (int64_t)TILE_THREADS * job->device->processors;
-}
-
-static bool run_strips(Job *job, Wavefront *wavefront, const Tiles *tiles) {
-  Front *args = &wavefront->args;
-  int64_t items = args->work.end_item - args->work.first_item,
-          steps = wavefront->round_steps - (args->strips - 1) * STRIP_LAG;
-  args->first_strip = args->from < steps ? 0 : (args->from - steps) / STRIP_LAG + 1;
-  args->end_strip = (args->to + STRIP_LAG - 1) / STRIP_LAG < args->strips
-                        ? (args->to + STRIP_LAG - 1) / STRIP_LAG
-                        : args->strips;
-  if (args->end_strip <= args->first_strip)
-    return true;
-  if (args->from == 0)
-    job_fill(job, args->borders, 0, border_bytes(wavefront, items));
-  job_fill(job, args->ticket, 0, 8);
-  int64_t blocks = (items * (args->end_strip - args->first_strip) * WARP + TILE_THREADS - 1) / TILE_THREADS;
-  int64_t resident = job_resident_blocks(job, tiles->kernel, TILE_THREADS, 0);
-  return job_launch(job, tiles->kernel, (Launch){blocks < resident ? blocks : resident, TILE_THREADS}, args,
-                    sizeof *args);
-}
-
-static bool run(Job *job, Wavefront *wavefront) {
-  const Tiles *tiles = wavefront->own;
-  if (tiles->shape.in_strips)
-    return run_strips(job, wavefront, tiles);
-  int64_t threads = (wavefront->args.work.end_item - wavefront->args.work.first_item) * tiles->shape.lanes;
-  return job_launch(job, tiles->kernel, (Launch){(threads + TILE_THREADS - 1) / TILE_THREADS, TILE_THREADS},
-                    &wavefront->args, sizeof wavefront->args);
+static void choose_for_gpu(Job *job, Tiles *tiles) {
+  tiles->shape = choose_tile_shape(job, tiles);
+  Tiles plain = *tiles;
+  choose_lookup(job, tiles);
+  if (tiles->lookup.expr) {
+    arrange(job, tiles);
+    tiles->shape = choose_tile_shape(job, tiles);
+    if (!tiles->shape.lanes ||
+        (plain.shape.lanes && !job_forced(job, "lookup", 0) &&
+         tile_seconds(job, &plain, plain.shape) < tile_seconds(job, tiles, tiles->shape)))
+      *tiles = plain;
+  }
+  if (!tiles->shape.lanes)
+    gm_fail(&job->error, GM_BAD_REQUEST, "force names a shape of tile that cannot hold this wavefront");
 }
 
 // ---- The plan
 
-static Kernel *compile(Job *job, const Program *program, const Tiles *tiles) {
-  Text source = {0};
-  job_start_source(job, &source);
-  print_preamble(program, &source);
-  text_skeleton(&source, "statement/work.h");
-  text_skeleton(&source, "wavefront/arguments.h");
-  text_add(
-      &source,
-      "enum { BLOCK_THREADS = %d, GROUP = %d, WIDTH = %d, HEIGHT = %d, UNROLL = %d, LEAST_BLOCKS = %d };\n",
-      TILE_THREADS, tiles->shape.lanes, tiles->shape.columns, tiles->shape.rows,
-      (int)job_forced(job, "unroll", 2) & 15, (int)job_forced(job, "least", 1));
-  print_tile_cell(program, tiles, &source);
-  text_skeleton(&source, "wavefront/skeletons/tile.cuh");
-  text_skeleton(&source,
-                tiles->shape.in_strips ? "wavefront/skeletons/strips.cuh" : "wavefront/skeletons/lanes.cuh");
-  return job_kernel(job, job_compile(job, &source), tiles->shape.in_strips ? "run_strips" : "run_lanes");
-}
-
-static void describe(Job *job, const Tiles *tiles, bool is_plain) {
-  TileShape shape = tiles->shape;
-  const char *note = is_plain ? "; cells proven neither negative nor NaN" : "";
-  if (shape.in_strips)
-    job_describe_plan(job, "register tiles: a warp for each strip, %d x %d cells a lane and step%s",
-                      shape.rows, shape.columns, note);
-  else
-    job_describe_plan(job, "register tiles: %d lanes for each table, %d columns a lane%s", shape.lanes,
-                      shape.columns, note);
+static void describe(Job *job, const Tiles *tiles) {
+  if (tiles->proofs.is_plain)
+    job_extend_plan(job, "; cells proven neither negative nor NaN");
+  if (tiles->is_paired)
+    job_extend_plan(job, "; cells proven to fit 16 bits, two items in each register");
+  else if (tiles->proofs.table_bits)
+    job_extend_plan(job, "; cells proven to fit 32 bits");
+  if (tiles->lookup.expr)
+    job_extend_plan(job, "; a profile of %d letters in shared memory", tiles->lookup.letters);
 }
 
 static bool prepare(Job *job, Wavefront *wavefront) {
   Program *program = wavefront->program;
   Tiles *tiles = wavefront->own = job_alloc_host(job, sizeof *tiles);
-  if (!tiles)
+  if (!tiles || !plan_returns(program, &wavefront->returns))
     return false;
-  wavefront->plan_finishes = returns_last_cell(program);
-  choose_storage(program, tiles, wavefront->plan_finishes);
-  tiles->finishes = wavefront->plan_finishes;
-  tiles->value_words = gm_dtype_size(program->dtype) == 8 || program->dtype == GM_UINT32 ? 2 : 1;
-  tiles->row_axis = choose_row_axis(job, program, tiles);
-  any_table_read(program, program->body, note_passed, &(Passing){program, tiles});
+  tiles->program = program;
+  tiles->returns = &wavefront->returns;
+  for (int i = 0; i < program->array_count; i++)
+    if (program->arrays[i].is_table)
+      tiles->tables[tiles->table_count++] = i;
+  wavefront->plan_finishes = wavefront->returns.is_complete;
+  if (!open_wavefront_frame(job, wavefront, 1) || !sort_batch(job, tiles) ||
+      !survey_inputs(job, wavefront, may_be_plain(program), &tiles->proofs))
+    return false;
+  prove_signs(program, &tiles->proofs);
+  prove_intervals(program, wavefront->returns.tally, &tiles->proofs);
+  tiles->value_words = tiles->proofs.table_bits || program->dtype == GM_FLOAT32 ? 1 : 2;
+  arrange_plainly(job, tiles);
+  if (job->executor == EXECUTOR_CUDA)
+    choose_for_gpu(job, tiles);
   put_left_neighbour_last(program, tiles->row_axis);
-  for (int axis = 0; axis < 2; axis++)
-    find_hoisted(program, axis, &tiles->hoisted[axis]);
-  tiles->shape = choose_tile_shape(job, program, tiles);
-  if (!job_ok(job) || !open_wavefront_frame(job, wavefront, 1))
+  wavefront->plan = job->executor != EXECUTOR_CUDA ? &diagonals_plan
+                    : tiles->shape.in_strips       ? &strips_plan
+                                                   : &lanes_plan;
+  if (!job_ok(job) || !wavefront->plan->prepare(job, wavefront))
     return false;
-  describe(job, tiles, prove_plain_tables(job, wavefront));
-  if (!(tiles->kernel = compile(job, program, tiles)))
-    return false;
-  (tiles->shape.in_strips ? open_strips : open_lanes)(job, wavefront, tiles);
-  return job_ok(job);
+  describe(job, tiles);
+  return true;
 }
 
-const WavefrontPlan tiles_plan = {prepare, run};
+// It only prepares: one of the three plans that share its cell then takes over.
+const WavefrontPlan tiles_plan = {prepare};

@@ -1,11 +1,19 @@
-// The GPU plan for cells that need only their neighbours above, to the left and between: the tables stay in
-// registers. Small tables each take a few lanes of a warp; large ones are cut into strips, a warp for each.
+// The plan for cells that need only their neighbours above, to the left and between. On a GPU the tables stay
+// in registers: each of many tables takes a few lanes of a warp, and a large one is cut into strips, a warp
+// for each. The CPU runs the same cell along anti-diagonals, as vectors.
 #ifndef GPUMAT_GPU_JOBS_WAVEFRONT_TILES_H
 #define GPUMAT_GPU_JOBS_WAVEFRONT_TILES_H
 
-#include "gpu/jobs/wavefront/wavefront.h"
+#include "gpu/jobs/wavefront/proofs.h"
 
-enum { MAX_HOISTED = 12, TILE_THREADS = 128 };
+enum {
+  MAX_HOISTED = 12,
+  MAX_TILE_TABLES = 8,
+  TILE_THREADS = 128,
+  WARP_LANES = 32,
+  TILE_SHARED_BYTES = 40 * 1024
+};
+static const double TILE_SLICE_SECONDS = 0.03;
 
 // Parts of the cell that depend on one index only, and are worked out once for each row or column.
 typedef struct {
@@ -13,6 +21,15 @@ typedef struct {
   int count;
   int words; // of 32 bits, to hold them all
 } Hoisted;
+
+// A part of the cell that depends on the row only through a letter, such as S[a[i],b[j]]. A block whose items
+// share their columns works it out once for each letter and column, and keeps that profile in shared memory.
+typedef struct {
+  const Expr *expr; // or NULL
+  int letter;       // among the row's hoisted parts
+  int least_letter, letters;
+  int entry_bytes;
+} Lookup;
 
 typedef struct {
   bool in_strips;
@@ -22,39 +39,82 @@ typedef struct {
 } TileShape;
 
 typedef struct {
+  Program *program;
+  const Returns *returns;
+  Proofs proofs;
   int row_axis;
   int table_count;
-  int tables[MAX_ARRAYS]; // their arrays
-  unsigned passed;        // a bit for each table that the next column reads
+  int tables[MAX_TILE_TABLES]; // their arrays
+  unsigned passed;             // a bit for each table that the next column reads
+  unsigned held;               // and for each that the next row reads
   int value_words;
-  bool stores_tables;
-  bool finishes;      // `return` needs only the last cell, so the kernel works it out
   Hoisted hoisted[2]; // by axis
+  Lookup lookup;
+  bool is_paired;       // each word holds 16-bit cells of two items
+  int inner_axis;       // the batch axis along which neighbouring slots differ; NONE for all of them
+  const int *sorted[2]; // on the device: each batch axis from longest to shortest, or NULL
   TileShape shape;
   Kernel *kernel;
+  int64_t most_blocks; // of lanes, in one launch
+  TeamPlan team;       // on the CPU
 } Tiles;
 
-// ---- tile_shape.c
+static inline int64_t tile_rows(const Tiles *tiles) {
+  return table_axis(tiles->program, tiles->row_axis)->size;
+}
+static inline int64_t tile_columns(const Tiles *tiles) {
+  return table_axis(tiles->program, !tiles->row_axis)->size;
+}
+static inline int passed_words(const Tiles *tiles) {
+  return __builtin_popcount(tiles->passed) * tiles->value_words;
+}
 
-TileShape choose_tile_shape(Job *job, const Program *program, const Tiles *tiles);
-
-// Roughly how long a step of `warps` warps takes.
-double tile_step_seconds(const Job *job, const Program *program, TileShape shape, double warps);
-
-// ---- tile_cell.c
+// ---- hoist.c
 
 // Each cell waits for its left neighbour, so that should enter a chain of min or max last.
 void put_left_neighbour_last(Program *program, int row_axis);
 
-void find_hoisted(const Program *program, int axis, Hoisted *hoisted);
+// Leaves alone whatever equals `except`, which may be NULL.
+Hoisted find_hoisted(const Program *program, int axis, const Expr *except);
+int hoisted_index(const Hoisted *hoisted, const Expr *expr);
+const char *hoisted_type(const Expr *expr);
 
-// Prints all that the lanes and strips skeletons call.
-void print_tile_cell(const Program *program, const Tiles *tiles, Text *out);
+// With this axis as the rows, and the batch's items differing along `inner_axis` only in their rows.
+Lookup find_lookup(const Tiles *tiles, int row_axis, int inner_axis);
 
-// ---- ranges.c
+// ---- tile_shape.c
 
-// Marks each min and max whose operands can be neither negative nor NaN, if looking at the inputs proves
-// that. Returns whether it did.
-bool prove_plain_tables(Job *job, Wavefront *wavefront);
+TileShape choose_tile_shape(Job *job, const Tiles *tiles);
+double tile_seconds(const Job *job, const Tiles *tiles, TileShape shape); // for the whole batch, roughly
+int profile_bytes(const Tiles *tiles, TileShape shape);
+
+// ---- tile_cell.c
+
+// Starts a GPU source; and adds to any source all that the skeletons call.
+void start_tile_source(const Job *job, const Tiles *tiles, Text *out);
+void print_tile_cell(const Tiles *tiles, Text *out);
+
+int tile_table(const Tiles *tiles, int array);
+Operand neighbour_of(const Tiles *tiles, const Statement *statement, const Expr *read);
+bool stores_in_each_row(const Tiles *tiles);
+
+// ---- tile_results.c
+
+// Prints what takes a finished cell: the tally's term, and the captures in the last row.
+void print_tile_results(const Tiles *tiles, Text *out);
+int gathered_words(const Tiles *tiles); // for each column
+
+// ---- narrow.c
+
+// Prints an operation on integers proven to fit in 32 bits; false if it is none.
+bool print_narrow(Printer *printer, const Expr *expr, Operand *value);
+
+bool can_pair(const Tiles *tiles);
+void print_paired_cell(const Tiles *tiles, Text *out);
+
+// ---- lanes.c, strips.c and diagonals.c
+
+bool sort_batch(Job *job, Tiles *tiles);
+extern const WavefrontPlan lanes_plan, strips_plan, diagonals_plan;
 
 #endif

@@ -6,6 +6,7 @@
 #include "gpu/jobs/statement/sweeps.h"
 
 #include "gpu/jobs/wavefront/arguments.h"
+#include "gpu/jobs/wavefront/returns.h"
 
 typedef struct Wavefront Wavefront;
 
@@ -19,6 +20,7 @@ struct Wavefront {
   Program *program;
   Front args;
   const WavefrontPlan *plan; // NULL for the reference
+  int64_t slots;             // how many there are to hand out: the items, unless the plan pads them
   int64_t round_items, round_steps;
   bool one_round_at_once;
   int64_t slice; // in steps
@@ -26,12 +28,13 @@ struct Wavefront {
   Sweeps once; // the statements before the tables, and those after if the plan leaves them
   Module *once_module;
   bool plan_finishes;
+  Returns returns;
   void *own; // the plan's
 };
 
 extern const WavefrontPlan fronts_plan, tiles_plan;
 
-bool suits_tiles(const Job *job, const Program *program);
+bool suits_tiles(const Program *program);
 
 // The parts of a job family, for named jobs that write the formula themselves.
 bool wavefront_open(Job *job, Wavefront *wavefront, const FormulaRequest *request);

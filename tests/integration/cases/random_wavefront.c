@@ -152,8 +152,11 @@ static void draw_lengths(Trial *trial) {
 
 static void draw_tiles(Trial *trial) {
   Words *force = &trial->force;
-  if (one_in(trial, 3)) {
-    say(force, "lanes,lanes=%d", DRAW_NUMBER(trial, 4, 8, 16, 32, 32));
+  if (one_in(trial, 2)) {
+    say(force, "lanes,lanes=%d", DRAW_NUMBER(trial, 1, 2, 4, 8, 16, 32));
+    say(force, ",columns=%d", DRAW_NUMBER(trial, 1, 2, 3, 5));
+    say(force, ",lookup=%d", draw(trial, 2));
+    say(force, ",sorted=%d", draw(trial, 2));
   } else {
     say(force, "strips,rows=%d", 1 << draw(trial, 3));
     say(force, ",columns=%d", DRAW_NUMBER(trial, 1, 1, 2, 4));
@@ -194,6 +197,8 @@ void try_random_wavefront(Trial *trial, Tally *tally) {
   }
   if (g.is_near && trial->on->is_cuda && !one_in(trial, 5))
     draw_tiles(trial);
+  else if (g.is_near && !trial->on->is_cuda && !one_in(trial, 4))
+    say(&trial->force, "prove=1,slice=%d", DRAW_NUMBER(trial, 0, 1, 17));
   else
     draw_team(trial);
   run_trial(trial, tally);

@@ -1,6 +1,26 @@
-// Many small tables. GROUP lanes of one warp own a table, WIDTH columns each, and each runs one row behind
-// the lane before it, from which a shuffle brings its left neighbour. Nothing else is shared, so nothing can
-// race.
+// Many tables. GROUP lanes of one warp own a table, and take it in bands of GROUP * WIDTH columns. Each lane
+// runs one row behind the lane before it, from which a shuffle brings its left neighbour. A band's last
+// column waits for the next band in scratch that only this group touches. A block's profile is written and
+// read between barriers.
+//
+// The plan defines HAS_BANDS, false if every table fits in one.
+
+enum { GROUPS = BLOCK_THREADS / GROUP, BAND = GROUP * WIDTH };
+
+typedef struct {
+  int lane, least_letter;
+  const Piece *profile; // this lane's first piece
+  Value *border;        // for each row and passed table, a value of each of the block's groups
+  int first;            // column
+  int from, to;         // rows
+  int border_rows;      // the band before left those before this in the border
+} Band;
+
+// What a lane fetches one step ahead.
+typedef struct {
+  Row of_row[ITEMS];
+  Cell left;
+} Coming;
 
 INLINE int greatest_in_warp(int value) {
 #pragma unroll
@@ -11,49 +31,155 @@ INLINE int greatest_in_warp(int value) {
   return value;
 }
 
-// A step is steady if every lane of the warp has a row in it, and another after that. Without the tests, the
-// compiler renames registers from one row to the next instead of moving them.
-template <bool IS_STEADY> INLINE void run_step(Item *it, Tile *tile, int lane, int row, int rows, Row *next) {
-  Cell left = from_lane_before(tile->held.above[WIDTH - 1]);
-  if (!IS_STEADY && (row < 0 || row >= rows))
-    return;
-  Row of_row = *next;
-  *next = row_at(it, IS_STEADY ? row + 1 : at_most(row + 1, rows - 1));
-  if (lane == 0)
-    left = margin_cell(it, row, -1);
-  run_row(it, tile, row, of_row, left);
+INLINE int rows_of(const Item *it) { return (int)ROWS; }
+
+template <bool IS_STEADY> INLINE void fetch(Item *it, const Band *band, int row, Coming *coming) {
+#pragma unroll
+  for (int item = 0; item < ITEMS; item++)
+    coming->of_row[item] = row_at(it + item, IS_STEADY ? row : at_most(row, rows_of(it + item) - 1));
+#pragma unroll
+  for (int t = 0, passed = 0; t < TABLES; t++)
+    if (HAS_BANDS && PASSED >> t & 1 && band->lane == 0 && row < band->border_rows)
+      coming->left.of[t] = band->border[((i64)row * PASSED_TABLES + passed++) * GROUPS];
 }
 
-INLINE void run_rows(Item *it, Tile *tile, int lane, Row next) {
-  const int rows = (int)ROWS, steps = greatest_in_warp(rows) + GROUP - 1,
-            fewest_rows = -greatest_in_warp(-rows);
+INLINE void leave_in_border(const Band *band, int row, Cell cell) {
+#pragma unroll
+  for (int t = 0, passed = 0; t < TABLES; t++)
+    if (HAS_BANDS && PASSED >> t & 1 && band->lane == GROUP - 1)
+      band->border[((i64)row * PASSED_TABLES + passed++) * GROUPS] = cell.of[t];
+}
+
+#if HAS_LOOKUP
+
+// Lanes' pieces are interleaved, so that a group reads 16 bytes a lane from distinct banks.
+INLINE void fill_profile(Item *it, const Front *args, Piece *profile, int first) {
+  __syncthreads();
+  for (int at = threadIdx.x; at < args->letters * BAND; at += BLOCK_THREADS) {
+    const int letter = at / BAND, lane = at % BAND / WIDTH, k = at % WIDTH;
+    profile[(letter * PIECES + k / PIECE_ENTRIES) * GROUP + lane].entry[k % PIECE_ENTRIES] =
+        entry_at(it, args->least_letter + letter, at_most(first + at % BAND, (int)COLUMNS - 1));
+  }
+  __syncthreads();
+}
+
+INLINE void look_up(const Band *band, const Coming *coming, Entries *entries) {
+#pragma unroll
+  for (int item = 0; item < ITEMS; item++)
+#pragma unroll
+    for (int piece = 0; piece < PIECES; piece++)
+      entries->of[item][piece] =
+          band->profile[((coming->of_row[item].LETTER - band->least_letter) * PIECES + piece) * GROUP];
+}
+
+#else
+
+enum { PROFILE_BYTES = sizeof(Piece) };
+INLINE void fill_profile(Item *it, const Front *args, Piece *profile, int first) {}
+INLINE void look_up(const Band *band, const Coming *coming, Entries *entries) {}
+
+#endif
+
+// A step is steady if every item of the warp has a row in it, and another after that. Without the tests, the
+// compiler renames registers from one row to the next instead of moving them.
+template <bool IS_STEADY>
+INLINE void run_step(Item *it, Tile *tile, const Band *band, int step, int gathers, Coming *coming) {
+  const int row = band->from + step - band->lane;
+  Cell left = from_lane_before(tile->held.above[WIDTH - 1]);
+  if (!IS_STEADY && (row < band->from || row >= band->to))
+    return;
+  Entries entries = {};
+  look_up(band, coming, &entries);
+  const Row of_row = coming->of_row[0];
+  const Cell outer =
+      HAS_BANDS && row < band->border_rows ? coming->left : margin_of(it, row, band->first - 1);
+  left = band->lane == 0 ? outer : left;
+  fetch<IS_STEADY>(it, band, row + 1, coming);
+  const u32 live =
+      IS_STEADY ? ~0u : (row < rows_of(it) ? 0xffffu : 0) | (row < rows_of(it + ITEMS - 1) ? 0xffff0000u : 0);
+  leave_in_border(band, row, run_row(it, tile, row, of_row, &entries, Beat{live, gathers}, left));
+}
+
+INLINE void run_band(Item *it, Tile *tile, const Band *band) {
+  const int steps = greatest_in_warp(band->to - band->from) + GROUP - 1;
+  const int steady =
+      -greatest_in_warp(band->from - at_most(band->to, at_most(rows_of(it), rows_of(it + ITEMS - 1))));
+  Coming coming = {};
+  fetch<false>(it, band, band->from, &coming);
   int step = 0;
 #pragma unroll 1
   for (int end = GROUP - 1; step < steps; end = steps) {
 #pragma unroll 1
     for (; step < end; step++)
-      run_step<false>(it, tile, lane, step - lane, rows, &next);
+      run_step<false>(it, tile, band, step, 1, &coming);
 #pragma unroll 1
-    for (; step + UNROLL < fewest_rows; step += UNROLL)
+    for (; step + UNROLL < steady; step += UNROLL)
 #pragma unroll
       for (int u = 0; u < UNROLL; u++)
-        run_step<true>(it, tile, lane, step + u - lane, rows, &next);
+        run_step<true>(it, tile, band, step + u, UNROLL == 1 ? 1 : u % 2 * 2, &coming);
   }
 }
 
-// Lanes past the last item repeat it, without effect.
+INLINE i64 index_at(const Slots *slots, int level, i64 place) {
+  place = min_i64(place, slots->count[level] - 1);
+  return (slots->order[level] ? slots->order[level][place] : place) * slots->stride[level];
+}
+
+// A slot past the last item repeats it, without effect.
+INLINE bool open_slot(const Front *args, i64 slot, Item *it) {
+  const Slots *slots = &args->slots;
+  const i64 outer = quotient(slot, slots->padded), inner = slot - outer * slots->padded;
+  *it = item_at(&args->work.frame, index_at(slots, 0, outer) + index_at(slots, 1, inner), 0);
+  return outer < slots->count[0] && inner < slots->count[1];
+}
+
+// The same answer for all threads that wait for each other.
+INLINE bool must_leave(const Item *it) {
+  return HAS_LOOKUP ? __syncthreads_or(is_stopped(it->status))
+                    : __any_sync(ALL_LANES, is_stopped(it->status));
+}
+
+// False if the job has stopped.
+INLINE bool run_slots(const Front *args, i64 first_slot, Piece *profile) {
+  const int lane = threadIdx.x % GROUP, group = threadIdx.x / GROUP;
+  Item it[ITEMS];
+  Tile tile;
+  Tally tally[ITEMS];
+#pragma unroll
+  for (int item = 0; item < ITEMS; item++) {
+    tile.is_real[item] = open_slot(args, first_slot + group * ITEMS + item, &it[item]);
+    tally[item] = no_tally();
+  }
+  Band band = {lane, args->least_letter, profile + lane,
+               (Value *)args->scratch + blockIdx.x * args->scratch_rows * PASSED_TABLES * GROUPS + group};
+  for (const int columns = HAS_BANDS ? greatest_in_warp((int)COLUMNS) : 1; band.first < columns;
+       band.first += BAND) {
+    if (must_leave(it))
+      return false;
+    band.border_rows = band.to;
+    band.from = first_row_for(it, band.first);
+    band.to = max_i32(end_row_for(it, band.first, BAND), end_row_for(it + ITEMS - 1, band.first, BAND));
+    fill_profile(it, args, profile, band.first);
+    open_tile(it, &tile, band.from, band.first + lane * WIDTH);
+    __syncwarp();
+    run_band(it, &tile, &band);
+#pragma unroll
+    for (int item = 0; item < ITEMS; item++)
+      tally[item] = close_tile(it, &tile, item, tally[item]);
+  }
+#pragma unroll
+  for (int item = 0; item < ITEMS; item++) {
+    const Tally total = tally_of_group(tally[item]);
+    if (lane == 0 && tile.is_real[item])
+      write_tally(it + item, total);
+  }
+  return true;
+}
+
 extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, LEAST_BLOCKS)
     run_lanes(const __grid_constant__ Front args) {
-  const Work *work = &args.work;
-  const int lane = threadIdx.x % GROUP;
-  const i64 item = work->first_item + (i64)blockIdx.x * (BLOCK_THREADS / GROUP) + threadIdx.x / GROUP;
-  const bool has_stopped = is_stopped(work->frame.status);
-  Item it = item_at(&work->frame, min_i64(item, work->end_item - 1), 0);
-  Tile tile;
-  open_tile(&it, &tile, lane * WIDTH, item < work->end_item);
-  Row first = row_at(&it, 0);
-  if (__any_sync(ALL_LANES, has_stopped))
-    return;
-  run_rows(&it, &tile, lane, first);
-  finish_tile(&it, &tile);
+  __shared__ Piece profile[PROFILE_BYTES / sizeof(Piece)];
+  i64 slot = args.work.first_item + (i64)blockIdx.x * GROUPS * ITEMS;
+  while (slot < args.work.end_item && run_slots(&args, slot, profile) && HAS_BANDS)
+    slot += (i64)gridDim.x * GROUPS * ITEMS;
 }

@@ -9,7 +9,8 @@
 // A launch runs steps [from, to) of the first strip, and of each later one those STRIP_LAG earlier.
 
 enum {
-  CHUNK = LANES / HEIGHT, // steps between visits to the border: each lane fetches one row
+  CHUNK = LANES / HEIGHT, // steps between visits to global memory, in which each lane fetches one row
+  RING = 2 * LANES * HEIGHT,
   VALUE_WORDS = sizeof(Value) / 4,
   WORDS = PASSED_TABLES * VALUE_WORDS,
 };
@@ -21,22 +22,35 @@ typedef union {
 
 typedef struct {
   u64 word[WORDS ? WORDS : 1];
+  Row of_row;
 } Parcel;
 
+// A warp's own part of shared memory. Between visits, its steps touch nothing else.
+typedef struct __align__(16) {
+  Cell inbox[LANES], outbox[LANES];
+  Row rows[RING];
+}
+Desk;
+
 typedef struct {
-  int lane, number, rows;
-  int from, to; // steps
+  int lane, number;
+  int from, to;          // steps
+  int rows, border_rows; // the end of those to run, and of those that the strip before passes on
   bool passes_on;
   volatile u64 *border;
+  Desk *desk;
 } Strip;
 
-INLINE Parcel fetch(const Strip *strip, int row) {
-  Parcel parcel = {};
+INLINE void fetch_words(const Strip *strip, int row, Parcel *parcel) {
 #pragma unroll
   for (int w = 0; w < WORDS; w++)
-    if (strip->number > 0 && row < strip->rows)
-      parcel.word[w] = strip->border[(i64)row * WORDS + w];
-  return parcel;
+    if (row < strip->border_rows)
+      parcel->word[w] = strip->border[(i64)row * WORDS + w];
+}
+
+INLINE void fetch(Item *it, const Strip *strip, int row, Parcel *parcel) {
+  parcel->of_row = row_at(it, at_most(row, strip->rows - 1));
+  fetch_words(strip, row, parcel);
 }
 
 INLINE bool has_arrived(const Strip *strip, int row, Parcel parcel) {
@@ -44,7 +58,7 @@ INLINE bool has_arrived(const Strip *strip, int row, Parcel parcel) {
 #pragma unroll
   for (int w = 0; w < WORDS; w++)
     all &= (int)(parcel.word[w] >> 32) == strip->number;
-  return all || row >= strip->rows;
+  return all || row >= strip->border_rows;
 }
 
 INLINE Cell unpack(Parcel parcel) {
@@ -73,116 +87,150 @@ INLINE void pass_on(const Strip *strip, int row, Cell cell) {
     }
 }
 
-// Puts the left neighbours of the chunk's rows in the inbox, and starts fetching the next chunk's. False if
+// Puts the chunk's rows and their left neighbours on the desk, and starts fetching the next chunk's. False if
 // the job stopped meanwhile.
-INLINE bool receive(Item *it, const Strip *strip, int first_row, Parcel *parcel, Cell *inbox) {
+INLINE bool receive(Item *it, const Strip *strip, int first_row, Parcel *parcel) {
   const int row = first_row + strip->lane;
   for (int tries = 1; !__all_sync(ALL_LANES, has_arrived(strip, row, *parcel)); tries++) {
     if (tries % 64 == 0 && __any_sync(ALL_LANES, is_stopped(it->status)))
       return false;
     spin_pause();
-    *parcel = fetch(strip, row);
+    fetch_words(strip, row, parcel);
   }
-  __syncwarp();
-  inbox[strip->lane] =
-      strip->number > 0 ? unpack(*parcel) : margin_cell(it, at_most(row, strip->rows - 1), -1);
-  __syncwarp();
-  *parcel = fetch(strip, row + LANES);
+  strip->desk->inbox[strip->lane] = row < strip->border_rows ? unpack(*parcel)
+                                                             : margin_cell(it, at_most(row, strip->rows - 1),
+                                                                           strip->number * LANES * WIDTH - 1);
+  strip->desk->rows[row & (RING - 1)] = parcel->of_row;
+  fetch(it, strip, row + LANES, parcel);
   return true;
 }
 
-// `ends` holds the last cell of each row of the lane's previous step, and `next` the coming rows' values.
-template <bool IS_WHOLE>
-INLINE void run_step(Item *it, const Strip *strip, Tile *tile, int first_row, const Cell *left, Cell *ends,
-                     Row *next) {
-  Row of_row[HEIGHT];
+// The table's last rows, fewer than HEIGHT. The loop stays rolled, so its values pass through the arrays by
+// turning.
+INLINE void run_last_rows(Item *it, const Strip *strip, Tile *tile, int first_row, Cell *left, Cell *ends) {
+  const Entries none = {};
+#pragma unroll 1
+  for (int row = first_row; row < first_row + HEIGHT; row++) {
+    const Cell end = row < strip->rows
+                         ? run_row(it, tile, row, strip->desk->rows[row & (RING - 1)], &none, Beat{}, left[0])
+                         : left[0];
 #pragma unroll
-  for (int r = 0; r < HEIGHT; r++) {
-    of_row[r] = next[r];
-    if (IS_WHOLE)
-      next[r] = row_at(it, first_row + HEIGHT + r);
-    else
-      next[r] = row_at(it, at_most(first_row + HEIGHT + r, strip->rows - 1));
+    for (int r = 0; r + 1 < HEIGHT; r++) {
+      left[r] = left[r + 1];
+      ends[r] = ends[r + 1];
+    }
+    ends[HEIGHT - 1] = end;
   }
-#pragma unroll
-  for (int r = 0; r < HEIGHT; r++)
-    if (IS_WHOLE || first_row + r < strip->rows)
-      ends[r] = run_row(it, tile, first_row + r, of_row[r], left[r]);
-#pragma unroll
-  for (int r = 0; r < HEIGHT; r++)
-    if (strip->passes_on && (IS_WHOLE || first_row + r < strip->rows))
-      pass_on(strip, first_row + r, ends[r]);
 }
 
-// In a whole chunk every lane has HEIGHT rows to compute in every step, and as many after them.
+// In a whole chunk every lane has HEIGHT rows to compute in every step. `ends` holds the last cell of each
+// row of the lane's previous step.
 template <bool IS_WHOLE>
-INLINE void run_chunk(Item *it, const Strip *strip, Tile *tile, int first_step, const Cell *inbox, Cell *ends,
-                      Row *next) {
+INLINE void run_chunk(Item *it, const Strip *strip, Tile *tile, int first_step, Cell *ends) {
+  const Entries none = {};
 #pragma unroll(IS_WHOLE ? UNROLL : 1)
   for (int s = 0; s < CHUNK; s++) {
-    const int step = first_step + s - strip->lane;
+    const int first_row = (first_step + s - strip->lane) * HEIGHT;
+    const bool has_begun = IS_WHOLE || first_row >= strip->from * HEIGHT;
     Cell left[HEIGHT];
+    Row of_row[HEIGHT];
 #pragma unroll
     for (int r = 0; r < HEIGHT; r++) {
-      left[r] = from_lane_before(ends[r]);
-      if (strip->lane == 0)
-        left[r] = inbox[s * HEIGHT + r];
+      const Cell received = strip->desk->inbox[s * HEIGHT + r], passed = from_lane_before(ends[r]);
+      left[r] = strip->lane == 0 ? received : passed;
+      of_row[r] = strip->desk->rows[(first_row & (RING - 1)) + r];
     }
-    if (IS_WHOLE || (step >= strip->from && step < strip->to))
-      run_step<IS_WHOLE>(it, strip, tile, step * HEIGHT, left, ends, next);
+    if (IS_WHOLE || (has_begun && first_row + HEIGHT <= strip->rows)) {
+#pragma unroll
+      for (int r = 0; r < HEIGHT; r++)
+        ends[r] = run_row(it, tile, first_row + r, of_row[r], &none, Beat{}, left[r]);
+    } else if (HEIGHT > 1 && has_begun && first_row < strip->rows) {
+      run_last_rows(it, strip, tile, first_row, left, ends);
+    }
+#pragma unroll
+    for (int r = 0; r < HEIGHT; r++)
+      if (strip->lane == LANES - 1)
+        strip->desk->outbox[s * HEIGHT + r] = ends[r];
   }
 }
 
 // False if the job has stopped.
-INLINE bool run_steps(Item *it, const Strip *strip, Tile *tile, Cell *inbox) {
+INLINE bool run_steps(Item *it, const Strip *strip, Tile *tile) {
   Cell ends[HEIGHT] = {};
-  Row next[HEIGHT];
-#pragma unroll
-  for (int r = 0; r < HEIGHT; r++)
-    next[r] = row_at(it, at_most(strip->from * HEIGHT + r, strip->rows - 1));
-  Parcel parcel = fetch(strip, strip->from * HEIGHT + strip->lane);
+  Parcel parcel = {};
+  fetch(it, strip, strip->from * HEIGHT + strip->lane, &parcel);
   for (int step = strip->from; step < strip->to + LANES - 1; step += CHUNK) {
-    if (step < strip->to && !receive(it, strip, step * HEIGHT, &parcel, inbox))
+    if (step < strip->to && !receive(it, strip, step * HEIGHT, &parcel))
       return false;
-    if (step >= strip->from + LANES - 1 && (step + CHUNK + 1) * HEIGHT <= strip->rows)
-      run_chunk<true>(it, strip, tile, step, inbox, ends, next);
+    __syncwarp();
+    if (step >= strip->from + LANES - 1 && (step + CHUNK) * HEIGHT <= strip->rows)
+      run_chunk<true>(it, strip, tile, step, ends);
     else
-      run_chunk<false>(it, strip, tile, step, inbox, ends, next);
+      run_chunk<false>(it, strip, tile, step, ends);
+    __syncwarp();
+    const int row = (step - LANES + 1) * HEIGHT + strip->lane;
+    if (strip->passes_on && row >= strip->from * HEIGHT && row < strip->rows)
+      pass_on(strip, row, strip->desk->outbox[strip->lane]);
   }
   return true;
 }
 
-INLINE bool run_strip(const Front *args, i64 slot, int number, Cell *inbox) {
+// The strip that ends last merges all their tallies, left to right. Each lies where its strip paused.
+INLINE void close_strip(const Front *args, Item *it, const Tile *tile, i64 slot, int number) {
+  Tally tally = tally_of_group(close_tile(it, tile, 0, no_tally()));
+  if (!HAS_TALLY || threadIdx.x % LANES != 0)
+    return;
+  const int strips = (int)((COLUMNS + LANES * WIDTH - 1) / (LANES * WIDTH));
+  Held *paused = (Held *)args->paused + slot * args->strips * LANES;
+  *(Tally *)&paused[number * LANES] = tally;
+  __threadfence();
+  if (atomicAdd(&args->strips_done[slot], 1u) != strips - 1)
+    return;
+  __threadfence();
+  tally = no_tally();
+  for (int strip = 0; strip < strips; strip++)
+    tally = merge(tally, *(Tally *)&paused[strip * LANES]);
+  write_tally(it, tally);
+}
+
+INLINE bool run_strip(const Front *args, i64 slot, int number, Desk *desk) {
   Item own = item_at(&args->work.frame, args->work.first_item + slot, 0), *it = &own;
-  const i64 steps = (ROWS + HEIGHT - 1) / HEIGHT, lag = (i64)number * STRIP_LAG,
-            first_column = (i64)number * LANES * WIDTH;
-  const i64 from = max_i64(0, args->from - lag), to = min_i64(steps, args->to - lag);
-  if (from >= to || first_column >= COLUMNS)
+  const int width = LANES * WIDTH, lane = threadIdx.x % LANES;
+  const i64 lag = (i64)number * STRIP_LAG, first = (i64)number * width,
+            end_row = end_row_for(it, first, width);
+  const i64 first_step = first_row_for(it, first) / HEIGHT, end_step = (end_row + HEIGHT - 1) / HEIGHT;
+  const i64 from = max_i64(first_step, args->from - lag), to = min_i64(end_step, args->to - lag);
+  if (from >= to || first >= COLUMNS)
     return true;
-  const int lane = threadIdx.x % LANES;
+  const int rows = (int)min_i64(end_row, to * HEIGHT),
+            border_rows = number ? at_most(rows, end_row_for(it, first - width, width)) : 0;
   const Strip strip = {lane,
                        number,
-                       (int)min_i64(ROWS, to * HEIGHT),
                        (int)from,
                        (int)to,
-                       lane == LANES - 1 && first_column + LANES * WIDTH < COLUMNS,
-                       args->borders + slot * args->border_rows * WORDS};
+                       rows,
+                       border_rows,
+                       first + width < COLUMNS,
+                       (u64 *)args->scratch + slot * args->scratch_rows * WORDS,
+                       desk};
   Held *paused = (Held *)args->paused + (slot * args->strips + number) * LANES + lane;
   Tile tile;
-  open_tile(it, &tile, (int)first_column + lane * WIDTH, true);
-  if (from > 0)
+  tile.is_real[0] = true;
+  open_tile(it, &tile, (int)first_step * HEIGHT, (int)first + lane * WIDTH);
+  if (from > first_step)
     tile.held = *paused;
-  if (!run_steps(it, &strip, &tile, inbox))
+  if (!run_steps(it, &strip, &tile))
     return false;
-  if (to < steps)
+  if (to < end_step)
     *paused = tile.held;
   else
-    finish_tile(it, &tile);
+    close_strip(args, it, &tile, slot, number);
   return true;
 }
 
-extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) run_strips(const __grid_constant__ Front args) {
-  __shared__ __align__(16) Cell inboxes[BLOCK_THREADS];
+extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, LEAST_BLOCKS)
+    run_strips(const __grid_constant__ Front args) {
+  __shared__ Desk desks[BLOCK_THREADS / LANES];
   const i64 items = args.work.end_item - args.work.first_item;
   for (;;) {
     i64 ticket = 0;
@@ -191,7 +239,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) run_strips(const __g
     ticket = __shfl_sync(ALL_LANES, ticket, 0);
     const i64 number = args.first_strip + quotient(ticket, items);
     if (number >= args.end_strip || !run_strip(&args, ticket - (number - args.first_strip) * items,
-                                               (int)number, inboxes + threadIdx.x / LANES * LANES))
+                                               (int)number, &desks[threadIdx.x / LANES]))
       return;
   }
 }

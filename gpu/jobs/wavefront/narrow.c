@@ -1,0 +1,188 @@
+// Prints integer arithmetic in the width that its proven bounds allow: 32 bits, or two items' 16 bits in one
+// word.
+#include "gpu/jobs/wavefront/tiles.h"
+
+#include "gpu/formula/analyse.h"
+#include "gpu/jobs/wavefront/cell.h"
+
+#include <string.h>
+
+// ---- 32 bits
+
+// Cells past the table's end hold any values, so sums and products must wrap.
+static const char *narrow_form(Op op) {
+  switch (op) {
+  case OP_ADD:
+    return "(i32)((u32)%s + (u32)%s)";
+  case OP_SUBTRACT:
+    return "(i32)((u32)%s - (u32)%s)";
+  case OP_MULTIPLY:
+  case OP_SQUARE:
+    return "(i32)((u32)%s * (u32)%s)";
+  case OP_MIN:
+    return "min_i32((i32)%s, (i32)%s)";
+  case OP_MAX:
+    return "max_i32((i32)%s, (i32)%s)";
+  case OP_ABS:
+    return "max_i32((i32)%s, (i32)-(u32)%s)";
+  case OP_LESS:
+    return "(i32)%s < (i32)%s";
+  case OP_LESS_EQUAL:
+    return "(i32)%s <= (i32)%s";
+  case OP_GREATER:
+    return "(i32)%s > (i32)%s";
+  case OP_GREATER_EQUAL:
+    return "(i32)%s >= (i32)%s";
+  case OP_EQUAL:
+    return "(i32)%s == (i32)%s";
+  case OP_NOT_EQUAL:
+    return "(i32)%s != (i32)%s";
+  default:
+    return NULL;
+  }
+}
+
+bool print_narrow(Printer *printer, const Expr *expr, Operand *value) {
+  if (!expr->bits || !narrow_form(expr->op) || !expr->args[0]->bits || !expr->args[expr->count - 1]->bits ||
+      index_form(expr).base != BASE_COMPUTED)
+    return false;
+  Operand a = print_expr(printer, expr->args[0]),
+          b = expr->count > 1 ? print_expr(printer, expr->args[1]) : a;
+  Operand narrow = print_value(printer, "i32", narrow_form(expr->op), a.text, b.text);
+  *value = operand("((i64)%s)", narrow.text);
+  return true;
+}
+
+// ---- Pairs
+
+static bool is_same_for_all(const Expr *expr) {
+  if (expr->op == OP_NEGATE || expr->op == OP_ADD || expr->op == OP_SUBTRACT || expr->op == OP_MULTIPLY)
+    return is_same_for_all(expr->args[0]) && is_same_for_all(expr->args[expr->count - 1]);
+  return expr->op == OP_CONSTANT || expr->op == OP_NUMBER;
+}
+
+static bool is_table_read(const Program *program, const Expr *expr) {
+  return expr->op == OP_READ && program->arrays[expr->array].is_table;
+}
+
+// Without an edge, a read is safe only if a margin covers every place that it can reach.
+static bool has_margin(const Program *program, int table, int axis) {
+  for (const Statement *s = program->body; s; s = s->next) {
+    IndexForm form = index_form(s->target->args[axis]);
+    bool is_before = program->order.direction[axis] > 0 ? form.base == BASE_ZERO && form.offset == -1
+                                                        : form.base == BASE_END && form.offset == 1;
+    if (s->target->array == table && s->index[!axis] && is_before)
+      return true;
+  }
+  return false;
+}
+
+static bool is_always_defined(const Program *program, const Expr *read) {
+  bool is_shifted[2] = {index_form(read->args[0]).offset != 0, index_form(read->args[1]).offset != 0};
+  return read->args[2] || (!is_shifted[0] && !is_shifted[1]) ||
+         (is_shifted[0] != is_shifted[1] && has_margin(program, read->array, is_shifted[1]));
+}
+
+static bool can_pair_expr(const Tiles *tiles, const Expr *expr) {
+  if (expr->bits != 16)
+    return false;
+  if (is_table_read(tiles->program, expr))
+    return is_always_defined(tiles->program, expr);
+  if (is_same_for_all(expr) || expr_equal(expr, tiles->lookup.expr))
+    return true;
+  bool suits = expr->op == OP_ADD || expr->op == OP_MIN || expr->op == OP_MAX || expr->op == OP_NARROW ||
+               (expr->op == OP_SUBTRACT && is_same_for_all(expr->args[1]));
+  return suits && can_pair_expr(tiles, expr->args[0]) && can_pair_expr(tiles, expr->args[expr->count - 1]) &&
+         (expr->op != OP_NARROW || expr->dtype == GM_INT32 || expr->dtype == GM_INT16);
+}
+
+bool can_pair(const Tiles *tiles) {
+  const Program *program = tiles->program;
+  const Expr *tally = tiles->returns->tally;
+  if (tiles->lookup.entry_bytes != 1 || tiles->proofs.table_bits != 16 || program->window != NONE ||
+      stores_in_each_row(tiles) ||
+      (tally && (tally->fold == FOLD_SUM || tally->args[FOLD_CONDITION] || program->coords != NONE ||
+                 !is_table_read(program, tally->args[FOLD_BODY]))))
+    return false;
+  for (const Statement *s = program->body; s; s = s->next)
+    if (statement_is_general(s) ? !can_pair_expr(tiles, s->value) : !is_outside_table(s))
+      return false;
+  return true;
+}
+
+typedef struct {
+  Printer printer;
+  const Tiles *tiles;
+  const Statement *statement;
+} Pairing;
+
+static Operand print_pair(Pairing *p, const Expr *expr);
+
+static Operand print_twice(Pairing *p, const Expr *expr, const char *sign) {
+  return print_value(&p->printer, "Value", "twice(%s(i32)%s)", sign, print_expr(&p->printer, expr).text);
+}
+
+// Nested mins or maxes. A zero in a max costs nothing on Hopper; and with sums last, the compiler compares
+// three values at once and leaves the adding to another pipe.
+typedef struct {
+  Op op;
+  Operand joined;
+  bool has_zero, is_clamped;
+} Chain;
+
+static void add_to_chain(Pairing *p, const Expr *expr, bool takes_sums, Chain *chain) {
+  if (expr->op == chain->op && !expr_equal(expr, p->tiles->lookup.expr)) {
+    add_to_chain(p, expr->args[0], takes_sums, chain);
+    add_to_chain(p, expr->args[1], takes_sums, chain);
+  } else if (chain->op == OP_MAX && expr->op == OP_CONSTANT && expr->constant.integer == 0) {
+    chain->has_zero = true;
+  } else if (takes_sums == (expr->op == OP_ADD || expr->op == OP_SUBTRACT)) {
+    Operand next = print_pair(p, expr);
+    chain->joined =
+        !chain->joined.text[0]
+            ? next
+            : print_value(&p->printer, "Value", "%s_pairs%s(%s, %s)", chain->op == OP_MAX ? "max" : "min",
+                          chain->has_zero ? "_and_zero" : "", chain->joined.text, next.text);
+    chain->is_clamped |= chain->has_zero && strcmp(chain->joined.text, next.text) != 0;
+  }
+}
+
+static Operand print_chain(Pairing *p, const Expr *expr) {
+  Chain chain = {expr->op};
+  add_to_chain(p, expr, false, &chain);
+  add_to_chain(p, expr, true, &chain);
+  if (!chain.has_zero || chain.is_clamped)
+    return chain.joined;
+  return print_value(&p->printer, "Value", "max_pairs(%s, 0)",
+                     chain.joined.text[0] ? chain.joined.text : "0");
+}
+
+static Operand print_pair(Pairing *p, const Expr *expr) {
+  if (expr_equal(expr, p->tiles->lookup.expr))
+    return operand("entry");
+  if (is_same_for_all(expr))
+    return print_twice(p, expr, "");
+  if (expr->op == OP_READ)
+    return neighbour_of(p->tiles, p->statement, expr);
+  if (expr->op == OP_NARROW)
+    return print_pair(p, expr->args[0]);
+  if (expr->op == OP_MIN || expr->op == OP_MAX)
+    return print_chain(p, expr);
+  Operand a = print_pair(p, expr->args[0]),
+          b = expr->op == OP_ADD ? print_pair(p, expr->args[1]) : print_twice(p, expr->args[1], "-");
+  return print_value(&p->printer, "Value", "add_pairs(%s, %s)", a.text, b.text);
+}
+
+void print_paired_cell(const Tiles *tiles, Text *out) {
+  Pairing pairing = {{tiles->program, out}, tiles};
+  text_append(
+      out,
+      "INLINE Cell next_pair(Item *it, Value entry, Cell above, Cell left, Cell between) {\nCell made;\n");
+  for (const Statement *s = tiles->program->body; s; s = s->next) {
+    if (!statement_is_general(pairing.statement = s))
+      continue;
+    Operand value = print_pair(&pairing, s->value);
+    text_add(out, "made.of[%d] = %s;\n", tile_table(tiles, s->target->array), value.text);
+  }
+  text_append(out, "return made;\n}\n");
+}

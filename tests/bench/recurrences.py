@@ -1,0 +1,70 @@
+"""Wavefronts beyond time warping: cells that need only the row before, and a formula that nothing is tuned for."""
+
+import numpy as np
+from product import kept
+from report import Row
+
+HEAVY = "let heavy(v) = sum(sin(v * w[k]) for k) / 16\n"
+THREE = "heavy({0}[i-1,j-1] + {0}[i-1,j] + {0}[i-1,j+1])"
+COSTLY = HEAVY + f"edge R = 0; R[i,j] = x[i] * y[j] + {THREE.format('R')}; return R[end,7]"
+INDEPENDENT = HEAVY + "R[i,j] = x[i] * y[j] + heavy(x[i] + y[j] + R[i,j]); return R[end,7]"
+SEAM = (
+    "edge D = inf; D[0,j] = c[0,j]; D[i,j] = c[i,j] + min(D[i-1,j-1], D[i-1,j], D[i-1,j+1]); return D[end,j]"
+)
+ERP = """D[-1,-1] = 0; D[i,-1] = (i + 1) / 2; D[-1,j] = (j + 1) / 2
+D[i,j] = min(D[i-1,j-1] + abs(x[i] - y[j]), D[i-1,j] + abs(x[i] - g), D[i,j-1] + abs(y[j] - g))"""
+
+
+def costly_rows(product, count, side):
+    rng = np.random.default_rng(1)
+    x, y, w = rng.random((count, side), "f4") / 4, rng.random(side, "f4"), rng.random(16, "f4") / 4
+    job = dict(inputs={"x": x, "y": y, "w": w}, batch=["x"])
+    row = np.zeros(side)
+    for value in x[-1]:
+        row = value * y + np.sin(np.convolve(row, [1, 1, 1], "same")[:, None] * w).mean(1)
+    np.testing.assert_allclose(product.job("wavefront", formula=COSTLY, **job)["value"][-1], row[7], 1e-4)
+    kernel = product.time(3, "wavefront", formula=COSTLY, **job)[1]
+    product.job("iterate", formula=INDEPENDENT, steps=1, **job)
+    once, twice = (product.time(1, "iterate", formula=INDEPENDENT, steps=steps, **job)[1] for steps in (1, 2))
+    work = f"16 sines a cell on the row before, {count:,} tables of {side:,}^2"
+    return Row(work, kernel, "G cells/s", count * side**2, peers={"with no dependency": twice - once})
+
+
+def cheap_rows(product, side):
+    cost = np.random.default_rng(1).random((side, side), "f4")
+    product.keep(cost, cost=cost.shape)
+    row = cost[0]
+    for line in cost[1:]:
+        padded = np.pad(row, 1, constant_values=np.inf)
+        row = line + np.minimum(np.minimum(padded[:-2], padded[2:]), row)
+    job = dict(formula=SEAM, inputs={"c": kept("cost")})
+    np.testing.assert_array_equal(product.job("wavefront", **job)["value"], row)
+    kernel = product.time(3, "wavefront", **job)[1]
+    product.drop("cost")
+    return Row(f"seam carving, one table of {side:,}^2", kernel / side, "us", note="a row")
+
+
+def untuned(product, count):
+    series = np.random.default_rng(1).standard_normal((count, 200), "f4")
+    job = dict(formula=ERP, inputs={"x": series, "y": series, "g": 0.25}, batch=["x", "y"])
+    x, y = series[0].tolist(), series[-1].tolist()
+    row = [j / 2 for j in range(len(y) + 1)]
+    for i, a in enumerate(x):
+        above, row = row, [(i + 1) / 2]
+        for j, b in enumerate(y):
+            row.append(min(above[j] + abs(a - b), above[j + 1] + abs(a - 0.25), row[j] + abs(b - 0.25)))
+    np.testing.assert_allclose(product.job("wavefront", **job)["value"][0, -1], row[-1], 1e-4)
+    kernel = product.time(3, "wavefront", **job)[1]
+    return Row(
+        f"edit distance with real penalty, {count**2:,} pairs of 200",
+        kernel,
+        "G cells/s",
+        series.size**2,
+        "6 operations a cell; DTW has 4",
+    )
+
+
+def rows(product, options):
+    yield costly_rows(product, *((1024, 1024) if options.on_gpu else (4, 256)))
+    yield cheap_rows(product, 8192 if options.on_gpu else 2048)
+    yield untuned(product, 1000 if options.on_gpu else 32)
