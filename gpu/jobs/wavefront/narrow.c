@@ -42,7 +42,7 @@ static const char *narrow_form(Op op) {
   }
 }
 
-bool print_narrow(Printer *printer, const Expr *expr, Operand *value) {
+bool print_in_32_bits(Printer *printer, const Expr *expr, Operand *value) {
   if (!expr->bits || !narrow_form(expr->op) || !expr->args[0]->bits || !expr->args[expr->count - 1]->bits ||
       index_form(expr).base != BASE_COMPUTED)
     return false;

@@ -41,7 +41,7 @@ static Operand held(const Expr *expr, const char *name, int part) {
 }
 
 static bool substitute_in_margin(Printer *printer, const Expr *expr, Operand *value) {
-  return substitute_table_read(printer, expr, value) || print_narrow(printer, expr, value);
+  return substitute_table_read(printer, expr, value) || print_in_32_bits(printer, expr, value);
 }
 
 static bool substitute_in_cell(Printer *printer, const Expr *expr, Operand *value) {

@@ -35,7 +35,7 @@ int gathered_words(const Tiles *tiles) {
 
 static bool substitute_own_cell(Printer *printer, const Expr *expr, Operand *value) {
   if (expr->op != OP_READ || !printer->program->arrays[expr->array].is_table)
-    return print_narrow(printer, expr, value);
+    return print_in_32_bits(printer, expr, value);
   *value = operand("((%s)cell.of[%d])", type_name(expr->type), tile_table(printer->context, expr->array));
   return true;
 }

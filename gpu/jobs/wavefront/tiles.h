@@ -107,7 +107,7 @@ int gathered_words(const Tiles *tiles); // for each column
 // ---- narrow.c
 
 // Prints an operation on integers proven to fit in 32 bits; false if it is none.
-bool print_narrow(Printer *printer, const Expr *expr, Operand *value);
+bool print_in_32_bits(Printer *printer, const Expr *expr, Operand *value);
 
 bool can_pair(const Tiles *tiles);
 void print_paired_cell(const Tiles *tiles, Text *out);
