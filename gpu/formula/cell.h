@@ -78,8 +78,9 @@ INLINE i32 entry_at(const i32 *starts, const i32 *columns, i64 row, i64 column) 
 
 // ---- Reals
 
-// A CPU has an instruction for the plain comparison, and would mispredict a branch on both tests together.
-#if ON_GPU
+// A CPU kernel that works on several cells at once defines OVERLAPS_CELLS, and gets no branch to mispredict.
+// Where each cell waits for the last, that form's longer latency would cost as much.
+#ifndef OVERLAPS_CELLS
 #define BETTER(a, BEATS, b) return (a BEATS b) | (a != a) ? a : b
 #else
 #define BETTER(a, BEATS, b)                                                                                  \

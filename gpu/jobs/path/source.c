@@ -126,6 +126,8 @@ static void print_constants(const Tracer *tracer, Text *out) {
 
 void print_path_source(const Job *job, const Tracer *tracer, Text *out) {
   const Program *program = tracer->program;
+  if (job->executor != EXECUTOR_CUDA && tracer->tiling.cuts_columns)
+    text_append(out, "#define OVERLAPS_CELLS\n");
   print_team(job, program, &tracer->team, out);
   text_skeleton(out, "path/step.h");
   text_skeleton(out, "path/arguments.h");
