@@ -6,7 +6,7 @@
 #include "gpu/job.h"
 
 // The bytes of `copies` items' storage; -1, which job_alloc refuses, if that overflows.
-int64_t array_bytes(const Program *program, int array, int64_t copies);
+int64_t array_bytes(const Program *program, int index, int64_t copies);
 
 // Fills in the frame, and gives memory to each array that has none yet. Those that the user assigns start as
 // zeros, unless an input or a wavefront overwrites them.

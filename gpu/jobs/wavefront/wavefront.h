@@ -38,10 +38,10 @@ bool suits_tiles(const Program *program);
 
 // The parts of a job family, for named jobs that write the formula themselves.
 bool wavefront_open(Job *job, Wavefront *wavefront, const FormulaRequest *request);
-Slice wavefront_advance(Job *job, void *wavefront);
+Slice wavefront_advance(Job *job, void *state);
 bool wavefront_finish(Job *job, void *wavefront);
-void wavefront_describe_fault(Job *job, void *wavefront, const Status *status);
-void wavefront_free(void *wavefront);
+void wavefront_describe_fault(Job *job, void *state, const Status *status);
+void wavefront_free(void *state);
 
 // ---- For plans
 

@@ -47,7 +47,7 @@ static void check_laplace(const TestExecutor *on, const char *force, int items, 
   check_cells(on, result, "steps", 0, steps, (size_t)items);
   check_cells(on, result, "residual", 0, residuals, (size_t)items);
   check_cells(on, result, "converged", 0, converged, (size_t)items);
-  check_cells(on, result, "value", 0, u, (size_t)(items * cells));
+  check_cells(on, result, "value", 0, u, (size_t)items * (size_t)cells);
   free(u);
 }
 

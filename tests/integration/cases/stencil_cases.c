@@ -77,8 +77,8 @@ static void check_smoothing(const TestExecutor *on, const Setting *setting, cons
   static const char *const rules[] = {"", "edge u = 7", "edge u = wrap", "edge u = clamp", "edge u = mirror"};
   static const char *const steps[] = {"u[i] = (2*u[i] + u[i-1] + u[i+1]) / 4",
                                       "u[i,j] = (2*u[i,j] + u[i-1,j] + u[i+1,j] + u[i,j-1] + u[i,j+1]) / 6",
-                                      "u[i,j,k] = (2*u[i,j,k] + u[i-1,j,k] + u[i+1,j,k] + u[i,j-1,k] + "
-                                      "u[i,j+1,k] + u[i,j,k-1] + u[i,j,k+1]) / 8"};
+                                      ("u[i,j,k] = (2*u[i,j,k] + u[i-1,j,k] + u[i+1,j,k] + u[i,j-1,k] + "
+                                       "u[i,j+1,k] + u[i,j,k-1] + u[i,j,k+1]) / 8")};
   int cells = shape[0] * shape[1] * shape[2], count = 0;
   double *u = whole_numbers(cells, 100, (uint64_t)cells), *next = whole_numbers(cells, 1, 0),
          history[MOST_STEPS];

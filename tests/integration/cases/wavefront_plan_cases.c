@@ -148,7 +148,7 @@ static void check_alignment(const TestExecutor *on, const char *force, int rows,
       case_call(on, "wavefront", "{formula: %s, inputs: {a: %A, b: %A}, force: %s}", GOTOH,
                 TEST_ARRAY(GM_UINT8, a, rows), TEST_ARRAY(GM_UINT8, b, columns), force);
   assert_shape(on, result, "value", GM_INT64, rows, columns);
-  check_cells(on, result, "value", 0, H, (size_t)(rows * columns));
+  check_cells(on, result, "value", 0, H, (size_t)rows * (size_t)columns);
   free(H);
 }
 
