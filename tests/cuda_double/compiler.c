@@ -2,9 +2,11 @@
 // child, so complaints go straight to standard error.
 #include "gpu/cuda/nvrtc.h"
 #include "gpu/runtime/system.h"
+#include "gpu/skeletons.h"
 #include "gpu/text.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -112,12 +114,29 @@ static int create(void **made, const char *source, const char *name, int header_
   return !program;
 }
 
+static void record_skeletons(const char *source) {
+  const char *path = getenv("GPUMAT_DOUBLE_RECORD");
+  int fd = path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
+  if (fd < 0)
+    return;
+  for (const Skeleton *skeleton = skeletons; skeleton->path; skeleton++)
+    if (strstr(source, skeleton->source))
+      dprintf(fd, "%s\n", skeleton->path);
+  close(fd);
+}
+
+static bool passes_real_nvrtc(const Nvrtc *real, const char *source) {
+  if (!nvrtc_compile_source(real, source, "sm_75", -1) || !nvrtc_compile_source(real, source, "sm_90", -1))
+    return false;
+  record_skeletons(source);
+  return true;
+}
+
 static int compile(void *opaque, int option_count, const char *const *options) {
   (void)option_count, (void)options;
   Program *program = opaque;
   Nvrtc real;
-  if (open_real_nvrtc(&real) && !(nvrtc_compile_source(&real, program->source, "sm_75", -1) &&
-                                  nvrtc_compile_source(&real, program->source, "sm_90", -1)))
+  if (open_real_nvrtc(&real) && !passes_real_nvrtc(&real, program->source))
     return 1;
   return !compile_for_host(program);
 }

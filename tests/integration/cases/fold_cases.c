@@ -190,7 +190,7 @@ static void libraries_multiply_either_way_round(void **state) {
   static const char *const settings[] = {"until: 'n == 21', tol: 0, norm: 'l1'",
                                          "steps: 3, dtype: 'float32'"};
   const int size[] = {19, 23, 17};
-  if (is_reference(on) || (on->is_cuda && !on->is_gpu))
+  if (is_reference(on))
     skip();
   for (size_t s = 0; s < (on->is_gpu ? 2 : 1); s++) {
     const GmValue *result = run_on(on, formula, size, settings[s], "library=1"),
