@@ -36,7 +36,7 @@ static void print_covers(const Program *program, const Statement *statement, Tex
     if (statement->index[axis])
       text_add(out, "(in_table || is_within(i%d, it->n%d))", axis, dimension);
     else
-      text_add(out, "i%d == %s + (%lld)", axis,
+      text_add(out, "IS_AT(i%d, %s + (%lld))", axis,
                form.base == BASE_END ? operand("it->n%d - 1", dimension).text : "0", (long long)form.offset);
     if (!statement->index[axis] && !index_is_inside(program, statement->target, axis) &&
         !is_outside_table(statement))
@@ -49,6 +49,8 @@ static void print_covers(const Program *program, const Statement *statement, Tex
 }
 
 void print_definitions(const Program *program, Text *out) {
+  text_append(out,
+              "#define IS_AT(index, place) (in_table ? (int)(index) == (int)(place) : (index) == (place))\n");
   for (int table = 0; table < program->array_count; table++) {
     if (!program->arrays[table].is_table)
       continue;
@@ -67,6 +69,44 @@ void print_definitions(const Program *program, Text *out) {
 }
 
 // ---- Reads
+
+enum { FIRST_LINE = 0, MARGIN = -1, EVERY_LINE = 1 };
+
+// Whether a statement defines the table at these places, counted in the order of the loops.
+static bool has_definition(const Program *program, int table, const int place[2]) {
+  for (const Statement *s = program->body; s; s = s->next) {
+    bool matches = s->target->array == table;
+    for (int axis = 0; axis < 2; axis++) {
+      IndexForm form = index_form(s->target->args[axis]);
+      int direction = program->order.direction[axis];
+      bool is_there =
+          form.base == (direction > 0 ? BASE_ZERO : BASE_END) && form.offset * direction == place[axis];
+      matches &= s->index[axis] ? place[axis] != MARGIN : is_there && place[axis] != EVERY_LINE;
+    }
+    if (matches && !statement_is_general(s))
+      return true;
+  }
+  return false;
+}
+
+bool neighbour_is_defined(const Program *program, const Statement *statement, const Expr *read) {
+  if (!statement_is_general(statement) || program->window != NONE)
+    return false;
+  bool reaches_margin[2];
+  for (int axis = 0; axis < 2; axis++) {
+    IndexForm form = index_form(read->args[axis]);
+    int64_t back = -form.offset * program->order.direction[axis];
+    if (form.variable != statement->index[axis] || back < 0 || back > 1)
+      return false;
+    int first[2] = {axis ? EVERY_LINE : FIRST_LINE, axis ? FIRST_LINE : EVERY_LINE};
+    int margin[2] = {axis ? EVERY_LINE : MARGIN, axis ? MARGIN : EVERY_LINE};
+    reaches_margin[axis] = back && !has_definition(program, statement->target->array, first);
+    if (reaches_margin[axis] && !has_definition(program, read->array, margin))
+      return false;
+  }
+  return !reaches_margin[0] || !reaches_margin[1] ||
+         has_definition(program, read->array, (int[]){MARGIN, MARGIN});
+}
 
 static Operand print_is_ready(Printer *printer, const CellPrinter *cell, const Expr *read,
                               const Operand at[2]) {
@@ -96,7 +136,8 @@ static Operand print_table_read(Printer *printer, const CellPrinter *cell, const
   Reach reach =
       cell->statement ? read_reach(printer->program->order, cell->statement, read) : (Reach){{true, true}};
   Operand at[2] = {print_expr(printer, read->args[0]), print_expr(printer, read->args[1])};
-  if (cell->holds_edges && read->args[2])
+  if ((cell->holds_edges && read->args[2]) ||
+      (cell->statement && neighbour_is_defined(printer->program, cell->statement, read)))
     return print_value(printer, type, "(%s)%s", type, print_element(printer, cell, read, at, reach).text);
   Operand value = print_value(printer, type, "0");
   Operand is_ready = reach_is_ready(reach) ? operand("true") : print_is_ready(printer, cell, read, at);

@@ -5,8 +5,10 @@
 #include "gpu/formula/build.h"
 #include "gpu/jobs/statement/storage.h"
 #include "gpu/jobs/wavefront/cell.h"
+#include "gpu/jobs/wavefront/trapezoids.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 // A front is a row whose cells need only earlier rows, a skewed line, or a row that one thread walks.
 typedef enum { FRONTS_ROWS, FRONTS_SKEWED, FRONTS_SERIAL } FrontKind;
@@ -17,12 +19,15 @@ typedef struct {
   int64_t skew;
   bool has_offsets[2]; // every read has a constant offset along the outer loop, and the inner
   int64_t rows_back, fronts_back;
+  int64_t sideways; // the farthest that a read reaches along a row
+  bool reads_along_row;
 } Reads;
 
 typedef struct {
   FrontKind kind;
   int64_t skew;
   int64_t ring; // how many fronts are stored; 0 for all rows
+  Trapezoids trapezoids;
   int scratch[MAX_ARRAYS];
   Sweeps sweeps;
 } Fronts;
@@ -50,6 +55,8 @@ static bool note_read(const Statement *statement, const Expr *read, void *contex
   reads->fits_skew &= reach.is_known[0] || reach.is_known[1];
   for (int loop = 0; loop < 2; loop++)
     reads->has_offsets[loop] &= reach.is_known[loop];
+  reads->sideways = llabs(reach.back[1]) > reads->sideways ? llabs(reach.back[1]) : reads->sideways;
+  reads->reads_along_row |= reach.back[0] == 0 && reach.back[1] != 0;
   reads->rows_back = reach.back[0] > reads->rows_back ? reach.back[0] : reads->rows_back;
   reads->fronts_back = reach.back[1] > reads->fronts_back ? reach.back[1] : reads->fronts_back;
   return false;
@@ -71,12 +78,12 @@ bool is_before_last_cell(const Statement *statement, const Expr *read, void *pro
 }
 
 // A ring must outlast every read, and keep what `return` wants while the margin after it is computed.
-static int64_t ring_length(Program *program, const Reads *reads, FrontKind kind) {
+static int64_t ring_length(Program *program, const Reads *reads, FrontKind kind, int rows_at_once) {
   bool is_skewed = kind == FRONTS_SKEWED;
   if (!reads->has_offsets[0] || (is_skewed && !reads->has_offsets[1]) ||
       any_table_read(program, program->finish, is_skewed ? is_before_last_cell : is_before_last_row, program))
     return 0;
-  int64_t back = reads->rows_back > 1 ? reads->rows_back : 1, length = 2;
+  int64_t back = rows_at_once + (reads->rows_back > 1 ? reads->rows_back : 1), length = 2;
   if (is_skewed)
     back = back * reads->skew + (reads->fronts_back > 1 ? reads->fronts_back : 1);
   while (length <= back)
@@ -133,6 +140,8 @@ static double add_scratch(Program *program, Fronts *fronts) {
 
 static Operand scratch_element(Printer *printer, const CellPrinter *cell, const Expr *read,
                                const Operand at[2]) {
+  if (cell->statement && ((const Fronts *)cell->plan)->trapezoids.rows)
+    return near_element(printer->program, cell->statement, read);
   Operand place = print_value(printer, "i64", "scratch_place(it, %s, %s)", at[0].text, at[1].text);
   return operand("it->a%d[%s]", ((const Fronts *)cell->plan)->scratch[read->array], place.text);
 }
@@ -175,17 +184,23 @@ static void print_source(const Job *job, Program *program, Fronts *fronts, Text 
   text_skeleton(out, "wavefront/skeletons/scratch.h");
   print_definitions(program, out);
   print_serial_rows(program, out);
-  text_append(out, "INLINE void run_cell(Item *it, i64 row, i64 column) {\nINDICES(row, column)\n");
+  print_trapezoid_layout(program, &fronts->trapezoids, fronts->scratch, out);
+  text_append(out, "INLINE void run_cell(Item *it, i64 row, i64 column, bool owns, Value *near) "
+                   "{\nINDICES(row, column)\n");
   print_cell(&cell, CELLS_ANYWHERE);
-  text_append(out, "report_fault(it, outcome, i0, i1, 0, 0);\n");
+  text_append(out, "if (owns) report_fault(it, outcome, i0, i1, 0, 0);\n");
   for (int table = 0; table < program->array_count; table++)
     if (program->arrays[table].is_table)
-      text_add(out, "it->a%d[scratch_place(it, i0, i1)] = cell%d;\n", fronts->scratch[table], table);
+      text_add(out,
+               "if (owns) it->a%d[scratch_place(it, i0, i1)] = cell%d;\nif (near) NEAR(%d, 0, 0) = cell%d;\n",
+               fronts->scratch[table], table, near_number(program, table), table);
   text_append(out, "}\n");
   fronts->sweeps.substitute = substitute_table_read;
   fronts->sweeps.context = &cell;
   print_sweeps(&fronts->sweeps, program->finish, "finish_item", false, out);
   fronts->sweeps.context = NULL;
+  if (fronts->trapezoids.rows)
+    text_skeleton(out, "wavefront/skeletons/trapezoids.cuh");
   text_skeleton(out, "wavefront/skeletons/fronts.h");
 }
 
@@ -198,13 +213,20 @@ static bool choose_fronts(Job *job, Program *program, Fronts *fronts) {
   fronts->kind = reads.fits_rows ? FRONTS_ROWS : may_skew ? FRONTS_SKEWED : FRONTS_SERIAL;
   fronts->skew = reads.skew;
   Load load = load_of_item(program, fronts->kind, fronts->skew);
-  if (choose_team(job, load, program->request.items, INT64_MAX).kind == TEAM_THREAD)
+  if (reads.has_offsets[0] && reads.has_offsets[1] && !reads.reads_along_row)
+    fronts->trapezoids = plan_trapezoids(job, program, reads.rows_back, reads.sideways);
+  if (!fronts->trapezoids.rows && job_forces_plan(job, "trapezoids"))
+    return gm_fail(&job->error, GM_BAD_REQUEST, "force names a plan that cannot run this wavefront");
+  if (!fronts->trapezoids.rows &&
+      choose_team(job, load, program->request.items, INT64_MAX).kind == TEAM_THREAD)
     fronts->kind = FRONTS_SERIAL;
-  fronts->ring = ring_length(program, &reads, fronts->kind);
+  fronts->ring = ring_length(program, &reads, fronts->kind, fronts->trapezoids.rows);
   double scratch_budget = (double)job->device->memory_bytes / 16;
   double most_teams = fmax(1, scratch_budget / add_scratch(program, fronts));
   fronts->sweeps =
       (Sweeps){job, program, choose_team(job, load, program->request.items, (int64_t)most_teams)};
+  if (fronts->trapezoids.rows)
+    fronts->sweeps.team = fronts->trapezoids.team;
   return job_ok(job);
 }
 
@@ -222,11 +244,13 @@ static bool prepare(Job *job, Wavefront *wavefront) {
   wavefront->round_steps = front_count(program, fronts->kind, fronts->skew);
   Load front = load_of_item(program, fronts->kind, fronts->skew);
   front.instructions /= front.barriers;
-  front.barriers = 1;
+  front.barriers = fronts->trapezoids.rows ? 0.1 : 1;
   wavefront->slice = first_slice(job, team, front, team->count);
   job->fills_device = team->blocks > 1;
-  job_describe_plan(job, "%s, on %s, storing %s", kinds[fronts->kind], describe_team(job, team),
-                    fronts->ring ? "only the last few fronts" : "whole tables");
+  job_describe_plan(job, "%s, on %s, storing %s",
+                    fronts->trapezoids.rows ? "many rows between barriers, in overlapping trapezoids"
+                                            : kinds[fronts->kind],
+                    describe_team(job, team), fronts->ring ? "only the last few fronts" : "whole tables");
   Text source = {0};
   print_source(job, program, fronts, &source);
   return (wavefront->module = job_compile(job, &source));

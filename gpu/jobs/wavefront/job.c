@@ -69,7 +69,7 @@ static const WavefrontPlan *choose_plan(Job *job, const Program *program) {
   bool forces_tiles = job->executor == EXECUTOR_CUDA
                           ? job_forces_plan(job, "lanes") || job_forces_plan(job, "strips")
                           : job_forces_plan(job, "diagonals");
-  if (job_forces_team(job))
+  if (job_forces_team(job) || job_forces_plan(job, "trapezoids"))
     return &fronts_plan;
   if (suits_tiles(program) && (forces_tiles || !job_forces_any_plan(job)))
     return &tiles_plan;

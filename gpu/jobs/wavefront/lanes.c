@@ -82,6 +82,12 @@ static bool prepare(Job *job, Wavefront *wavefront) {
   Text source = {0};
   start_tile_source(job, tiles, &source);
   text_add(&source, "#define HAS_BANDS %d\n", has_bands(tiles));
+  text_append(&source, "#define BATCHED_INPUTS(X)");
+  for (int i = 0; i < tiles->program->array_count; i++)
+    if (tiles->program->arrays[i].storage == ARRAY_INPUT &&
+        tiles->program->arrays[i].input->batch_axis != NONE)
+      text_add(&source, " X(a%d)", i);
+  text_append(&source, "\n");
   text_skeleton(&source, "wavefront/skeletons/lanes.cuh");
   if (!(tiles->kernel = job_kernel(job, job_compile(job, &source), "run_lanes")))
     return false;

@@ -65,34 +65,17 @@ static bool is_table_read(const Program *program, const Expr *expr) {
   return expr->op == OP_READ && program->arrays[expr->array].is_table;
 }
 
-// Without an edge, a read is safe only if a margin covers every place that it can reach.
-static bool has_margin(const Program *program, int table, int axis) {
-  for (const Statement *s = program->body; s; s = s->next) {
-    IndexForm form = index_form(s->target->args[axis]);
-    bool is_before = program->order.direction[axis] > 0 ? form.base == BASE_ZERO && form.offset == -1
-                                                        : form.base == BASE_END && form.offset == 1;
-    if (s->target->array == table && s->index[!axis] && is_before)
-      return true;
-  }
-  return false;
-}
-
-static bool is_always_defined(const Program *program, const Expr *read) {
-  bool is_shifted[2] = {index_form(read->args[0]).offset != 0, index_form(read->args[1]).offset != 0};
-  return read->args[2] || (!is_shifted[0] && !is_shifted[1]) ||
-         (is_shifted[0] != is_shifted[1] && has_margin(program, read->array, is_shifted[1]));
-}
-
-static bool can_pair_expr(const Tiles *tiles, const Expr *expr) {
+static bool can_pair_expr(const Tiles *tiles, const Statement *statement, const Expr *expr) {
   if (expr->bits != 16)
     return false;
   if (is_table_read(tiles->program, expr))
-    return is_always_defined(tiles->program, expr);
+    return expr->args[2] || neighbour_is_defined(tiles->program, statement, expr);
   if (is_same_for_all(expr) || expr_equal(expr, tiles->lookup.expr))
     return true;
   bool suits = expr->op == OP_ADD || expr->op == OP_MIN || expr->op == OP_MAX || expr->op == OP_NARROW ||
                (expr->op == OP_SUBTRACT && is_same_for_all(expr->args[1]));
-  return suits && can_pair_expr(tiles, expr->args[0]) && can_pair_expr(tiles, expr->args[expr->count - 1]) &&
+  return suits && can_pair_expr(tiles, statement, expr->args[0]) &&
+         can_pair_expr(tiles, statement, expr->args[expr->count - 1]) &&
          (expr->op != OP_NARROW || expr->dtype == GM_INT32 || expr->dtype == GM_INT16);
 }
 
@@ -105,7 +88,7 @@ bool can_pair(const Tiles *tiles) {
                  !is_table_read(program, tally->args[FOLD_BODY]))))
     return false;
   for (const Statement *s = program->body; s; s = s->next)
-    if (statement_is_general(s) ? !can_pair_expr(tiles, s->value) : !is_outside_table(s))
+    if (statement_is_general(s) ? !can_pair_expr(tiles, s, s->value) : !is_outside_table(s))
       return false;
   return true;
 }

@@ -171,7 +171,8 @@ void start_tile_source(const Job *job, const Tiles *tiles, Text *out) {
       out,
       "enum { BLOCK_THREADS = %d, GROUP = %d, WIDTH = %d, HEIGHT = %d, UNROLL = %d, LEAST_BLOCKS = %d };\n",
       TILE_THREADS, tiles->shape.lanes, tiles->shape.columns, tiles->shape.rows,
-      1 << (job_forced(job, "doublings", 1) & 3), (int)(job_forced(job, "blocks", 4) & 15));
+      1 << (job_forced(job, "doublings", tiles->is_paired ? 2 : 1) & 3),
+      (int)(job_forced(job, "blocks", tiles->is_paired ? 3 : 4) & 15));
   print_tile_cell(tiles, out);
   text_skeleton(out, "wavefront/skeletons/tile.cuh");
 }

@@ -7,10 +7,18 @@
 
 // Fitted on an H100. A scheduler issues one instruction a cycle at best; a warp alone on it manages fewer.
 static const double CYCLES_A_SECOND = 1.9e9, SCHEDULERS_A_PROCESSOR = 4, BUSY_CYCLES = 1.35, LONE_CYCLES = 2;
-static const double ROW_INSTRUCTIONS = 9, BAND_INSTRUCTIONS = 8, STEP_LATENCY = 60, VISIT_LATENCY = 600,
+static const double ROW_INSTRUCTIONS = 9, BAND_INSTRUCTIONS = 8, STEP_LATENCY = 90, VISIT_LATENCY = 600,
                     RAMP_SLOWDOWN = 1.4;
 static const double LONGEST_BLOCK_SECONDS = 0.25; // a block cannot pause, as a strip can
-enum { STATE_REGISTERS = 80, MOST_COLUMNS = 32, MOST_UNROLLED_INSTRUCTIONS = 1200, RESIDENT_WARPS = 4 };
+enum {
+  STATE_REGISTERS = 80,
+  MOST_COLUMNS = 32,
+  MOST_STRIP_COLUMNS = 16,
+  PAIRED_STATE_REGISTERS = 108,
+  MOST_PAIRED_COLUMNS = 36,
+  MOST_UNROLLED_INSTRUCTIONS = 1200,
+  RESIDENT_WARPS = 4
+};
 
 // What is left of an expression once neighbours and hoisted parts are in registers.
 static double instructions_in(const Tiles *tiles, const Expr *expr) {
@@ -160,11 +168,15 @@ TileShape choose_tile_shape(Job *job, const Tiles *tiles) {
   int most_cells = (int)fmax(1, MOST_UNROLLED_INSTRUCTIONS / (load_of_cell(tiles->program).code_size + 1));
   int most_columns =
       (int)fmax(1, fmin(fmin(MOST_COLUMNS, most_cells), STATE_REGISTERS / fmax(1, held_words(tiles))));
+  if (tiles->is_paired) // three blocks to a multiprocessor, not four
+    most_columns =
+        (int)fmax(1, fmin(MOST_PAIRED_COLUMNS, PAIRED_STATE_REGISTERS / fmax(1, held_words(tiles))));
   most_columns = forced.columns > 0 && forced.columns <= 2 * MOST_COLUMNS ? forced.columns : most_columns;
   for (int lanes = 1; lanes <= WARP_LANES && !job_forces_plan(job, "strips"); lanes *= 2)
     for (int width = 1; width <= most_columns; width++)
       consider(&choice, (TileShape){false, lanes, width, 1});
-  for (int width = 1; width <= most_columns && !job_forces_plan(job, "lanes") && !tiles->lookup.expr;
+  for (int width = 1; width <= most_columns && (width <= MOST_STRIP_COLUMNS || forced.columns) &&
+                      !job_forces_plan(job, "lanes") && !tiles->lookup.expr;
        width += width < 4 ? width : 4)
     for (int rows = 1; rows <= 8 && (rows * width <= most_cells || forced.rows); rows *= 2)
       consider(&choice, (TileShape){true, WARP_LANES, width, rows});

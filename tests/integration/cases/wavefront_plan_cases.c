@@ -162,6 +162,33 @@ static void affine_gaps_under_every_plan(void **state) {
       check_alignment(on, forces[plan], shapes[i][0], shapes[i][1]);
 }
 
+// Several blocks wide, with slices that end in mid-pass. Each column feels both neighbours and the row before
+// last.
+static void rows_in_trapezoids(void **state) {
+  const TestExecutor *on = *state;
+  if (!on->is_cuda)
+    skip();
+  const char *formula = "edge D = 900; D[0,j] = c[0,j]; D[i,-1] = i\n"
+                        "D[i,j] = c[i,j] + min(D[i-1,j-1], D[i-1,j+2], D[i-2,j] + 3); return D[end,j]";
+  const int rows = 41, widths[] = {1, 190, 191, 600};
+  for (size_t w = 0; w < COUNT_OF(widths); w++) {
+    int columns = widths[w];
+    double *c = whole_numbers(rows * columns, 9, 3), *d = whole_numbers(rows * columns, 9, 3);
+    for (int i = 1; i < rows; i++)
+      for (int j = 0; j < columns; j++) {
+        const double *above = d + (i - 1) * columns + j;
+        d[i * columns + j] += fmin(fmin(j ? above[-1] : i - 1, j + 2 < columns ? above[2] : 900),
+                                   (i > 1 ? above[-columns] : 900) + 3);
+      }
+    const GmValue *result =
+        case_call(on, "wavefront", "{formula: %s, inputs: {c: %A}, force: %s}", formula,
+                  TEST_ARRAY(GM_FLOAT64, c, rows, columns), w % 2 ? "trapezoids,slice=21" : "trapezoids");
+    assert_contains(test_string(result, "run.plan"), "trapezoids");
+    check_cells(on, result, "value", 0, d + (rows - 1) * columns, (size_t)columns);
+    free(c), free(d);
+  }
+}
+
 // The strips to the right wait for one that has left.
 static void a_fault_in_mid_table_ends_every_wait(void **state) {
   const TestExecutor *on = *state;
@@ -193,6 +220,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(warping_across_lanes),
       cmocka_unit_test(warping_in_strips),
       cmocka_unit_test(large_tables),
+      cmocka_unit_test(rows_in_trapezoids),
       cmocka_unit_test(nan_survives_a_proof),
       cmocka_unit_test(affine_gaps_under_every_plan),
       cmocka_unit_test(a_fault_in_mid_table_ends_every_wait),

@@ -13,12 +13,12 @@ INLINE void run_row(Item *it, Team *team, i64 row) {
   }
   if (IS_SERIAL || row_is_serial(it, row)) {
     for (i64 column = from; team->rank == 0 && column < to && may_go_on(it, 1); column++)
-      run_cell(it, row, column);
+      run_cell(it, row, column, true, 0);
     return;
   }
   FOR_SHARE(team, column, from, to) {
     if (may_go_on(it, 1))
-      run_cell(it, row, column);
+      run_cell(it, row, column, true, 0);
   }
 }
 
@@ -31,20 +31,25 @@ INLINE void run_skewed(Item *it, Team *team, i64 front) {
   }
   FOR_SHARE(team, row, first, last + 1) {
     if (may_go_on(it, 1))
-      run_cell(it, row - 1, front - row * SKEW - 1);
+      run_cell(it, row - 1, front - row * SKEW - 1, true, 0);
   }
 }
 
 // False if the job has stopped.
 INLINE bool run_item(const Front *args, Team *team, Item *it) {
   i64 fronts = IS_SKEWED ? (ROWS + 1) * SKEW + COLUMNS + 2 : ROWS + 2;
-  for (i64 front = args->from; front < min_i64(args->to, fronts); front++) {
+  for (i64 front = args->from; front < min_i64(args->to, fronts); front += FRONTS_AT_ONCE) {
     if ((front - args->from) % FRONTS_BETWEEN_POLLS == 0 && team_is_stopped(team, it->status))
       return false;
+#if FRONTS_AT_ONCE > 1
+    run_trapezoids(it, front - 1, (int)min_i64(FRONTS_AT_ONCE, min_i64(args->to, fronts) - front));
+#else
     if (IS_SKEWED)
       run_skewed(it, team, front);
     else
       run_row(it, team, front - 1);
+#endif
+
     team_barrier(team);
   }
   if (args->from < fronts && fronts <= args->to)

@@ -3,14 +3,22 @@
 // column waits for the next band in scratch that only this group touches. A block's profile is written and
 // read between barriers.
 //
-// The plan defines HAS_BANDS, false if every table fits in one.
+// The plan defines HAS_BANDS, false if every table fits in one, and BATCHED_INPUTS.
 
 enum { GROUPS = BLOCK_THREADS / GROUP, BAND = GROUP * WIDTH };
+
+// The passed tables' values, so aligned that one instruction moves them.
+enum { BORDER_BYTES = PASSED_TABLES * sizeof(Value) };
+
+typedef struct __align__(BORDER_BYTES == 8 || BORDER_BYTES == 16 ? BORDER_BYTES : sizeof(Value)) {
+  Value of[PASSED_TABLES ? PASSED_TABLES : 1];
+}
+Passed;
 
 typedef struct {
   int lane, least_letter;
   const Piece *profile; // this lane's first piece
-  Value *border;        // for each row and passed table, a value of each of the block's groups
+  Passed *border;       // for each row, an entry of each of the block's groups
   int first;            // column
   int from, to;         // rows
   int border_rows;      // the band before left those before this in the border
@@ -19,7 +27,7 @@ typedef struct {
 // What a lane fetches one step ahead.
 typedef struct {
   Row of_row[ITEMS];
-  Cell left;
+  Passed left;
 } Coming;
 
 INLINE int greatest_in_warp(int value) {
@@ -37,17 +45,27 @@ template <bool IS_STEADY> INLINE void fetch(Item *it, const Band *band, int row,
 #pragma unroll
   for (int item = 0; item < ITEMS; item++)
     coming->of_row[item] = row_at(it + item, IS_STEADY ? row : at_most(row, rows_of(it + item) - 1));
+  if (HAS_BANDS && PASSED && band->lane == 0 && row < band->border_rows)
+    coming->left = band->border[(u32)row * (u64)GROUPS];
+}
+
+INLINE Cell from_border(Passed passed) {
+  Cell cell = {};
 #pragma unroll
-  for (int t = 0, passed = 0; t < TABLES; t++)
-    if (HAS_BANDS && PASSED >> t & 1 && band->lane == 0 && row < band->border_rows)
-      coming->left.of[t] = band->border[((i64)row * PASSED_TABLES + passed++) * GROUPS];
+  for (int t = 0, next = 0; t < TABLES; t++)
+    if (PASSED >> t & 1)
+      cell.of[t] = passed.of[next++];
+  return cell;
 }
 
 INLINE void leave_in_border(const Band *band, int row, Cell cell) {
+  Passed passed;
 #pragma unroll
-  for (int t = 0, passed = 0; t < TABLES; t++)
-    if (HAS_BANDS && PASSED >> t & 1 && band->lane == GROUP - 1)
-      band->border[((i64)row * PASSED_TABLES + passed++) * GROUPS] = cell.of[t];
+  for (int t = 0, next = 0; t < TABLES; t++)
+    if (PASSED >> t & 1)
+      passed.of[next++] = cell.of[t];
+  if (HAS_BANDS && PASSED && band->lane == GROUP - 1)
+    band->border[(u32)row * (u64)GROUPS] = passed;
 }
 
 #if HAS_LOOKUP
@@ -92,7 +110,7 @@ INLINE void run_step(Item *it, Tile *tile, const Band *band, int step, int gathe
   look_up(band, coming, &entries);
   const Row of_row = coming->of_row[0];
   const Cell outer =
-      HAS_BANDS && row < band->border_rows ? coming->left : margin_of(it, row, band->first - 1);
+      HAS_BANDS && row < band->border_rows ? from_border(coming->left) : margin_of(it, row, band->first - 1);
   left = band->lane == 0 ? outer : left;
   fetch<IS_STEADY>(it, band, row + 1, coming);
   const u32 live =
@@ -125,11 +143,19 @@ INLINE i64 index_at(const Slots *slots, int level, i64 place) {
   return (slots->order[level] ? slots->order[level][place] : place) * slots->stride[level];
 }
 
+// Otherwise the compiler, short of registers, works the address out again in every step.
+#ifdef __CUDA_ARCH__
+#define KEEP_IN_REGISTER(name) asm volatile("mov.u64 %0, %0;" : "+l"(it->name));
+#else
+#define KEEP_IN_REGISTER(name)
+#endif
+
 // A slot past the last item repeats it, without effect.
 INLINE bool open_slot(const Front *args, i64 slot, Item *it) {
   const Slots *slots = &args->slots;
   const i64 outer = quotient(slot, slots->padded), inner = slot - outer * slots->padded;
   *it = item_at(&args->work.frame, index_at(slots, 0, outer) + index_at(slots, 1, inner), 0);
+  BATCHED_INPUTS(KEEP_IN_REGISTER)
   return outer < slots->count[0] && inner < slots->count[1];
 }
 
@@ -151,7 +177,7 @@ INLINE bool run_slots(const Front *args, i64 first_slot, Piece *profile) {
     tally[item] = no_tally();
   }
   Band band = {lane, args->least_letter, profile + lane,
-               (Value *)args->scratch + blockIdx.x * args->scratch_rows * PASSED_TABLES * GROUPS + group};
+               (Passed *)args->scratch + blockIdx.x * args->scratch_rows * GROUPS + group};
   for (const int columns = HAS_BANDS ? greatest_in_warp((int)COLUMNS) : 1; band.first < columns;
        band.first += BAND) {
     if (must_leave(it))
