@@ -147,8 +147,9 @@ int compile_main(int argc, char **argv) {
   }
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   tighten(RLIMIT_CORE, 0);
-  tighten(RLIMIT_CPU, strtoull(argv[5], NULL, 10) + 1); // ends what outlives a killed worker
-  tighten(RLIMIT_AS, mapped_bytes() + strtoull(argv[6], NULL, 10));
+  tighten(RLIMIT_CPU, strtoull(argv[5], NULL, 10) + 1);      // ends what outlives a killed worker
+  bool is_replaced = strcmp(argv[2], cpu_backend.name) == 0; // by `cc`, which starts with nothing mapped
+  tighten(RLIMIT_AS, (is_replaced ? 0 : mapped_bytes()) + strtoull(argv[6], NULL, 10));
   if (strcmp(argv[2], FOREIGN) == 0 && cuda_backend.compile_foreign)
     return cuda_backend.compile_foreign(argv[3], argv[4]);
   const Backend *backend = strcmp(argv[2], cuda_backend.name) == 0 ? &cuda_backend : &cpu_backend;
