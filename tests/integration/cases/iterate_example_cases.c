@@ -5,10 +5,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-// The other cases cover the compiled plans; a GPU has the time for these too.
+// The other cases cover the plans on the double, where compiling costs most.
 static const TestExecutor *executor(void **state) {
   const TestExecutor *on = *state;
-  if (!is_reference(on) && !on->is_gpu)
+  if (on->is_cuda && !on->is_gpu)
     skip();
   return on;
 }

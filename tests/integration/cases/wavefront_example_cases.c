@@ -7,9 +7,9 @@
 
 enum { ROWS = 7, COLUMNS = 6 };
 
-// Plans have their own cases, so these spare the compilers of a machine with no GPU.
+// Plans have their own cases, so these spare the double, where compiling costs most.
 static const char *example(const TestExecutor *on, const char *name) {
-  if (!on->is_gpu && !is_reference(on))
+  if (on->is_cuda && !on->is_gpu)
     skip();
   const Skeleton *file = skeletons;
   while (file->path && strcmp(file->path, name) != 0)
