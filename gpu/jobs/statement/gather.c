@@ -97,6 +97,8 @@ static int forced_power(const Job *job, const char *key, int fallback, int most)
   return power;
 }
 
+enum { LONG_FOLD = 4096 }; // it streams from memory, and gains from more loads in flight
+
 static void settle(const Job *job, const Shape *s, Gather *g) {
   g->width = forced_power(job, "across", g->width, WARP);
   g->depth = forced_power(job, "depth", g->depth, s->block / g->width);
@@ -104,7 +106,11 @@ static void settle(const Job *job, const Shape *s, Gather *g) {
   g->columns = forced_power(job, "cell_columns", g->columns, s->most_cells / g->rows);
   double most =
       fmin(s->terms / g->depth * (s->is_sparse ? 2 : 1), 256 / (g->rows * g->columns * s->term_size));
-  g->unroll = forced_power(job, "unroll", (int)fmin(most, s->is_sparse ? 8 : 16), 32);
+  g->unroll = forced_power(job, "unroll",
+                           (int)fmin(most, s->is_sparse            ? 8
+                                           : s->terms >= LONG_FOLD ? 32
+                                                                   : 16),
+                           32);
 }
 
 bool plan_gather(const Sweeps *sweeps, const Statement *statement, Gather *gather) {
