@@ -55,7 +55,7 @@ bool print_in_32_bits(Printer *printer, const Expr *expr, Operand *value) {
 
 // ---- Pairs
 
-static bool is_same_for_all(const Expr *expr) {
+bool is_same_for_all(const Expr *expr) {
   if (expr->op == OP_NEGATE || expr->op == OP_ADD || expr->op == OP_SUBTRACT || expr->op == OP_MULTIPLY)
     return is_same_for_all(expr->args[0]) && is_same_for_all(expr->args[expr->count - 1]);
   return expr->op == OP_CONSTANT || expr->op == OP_NUMBER;
@@ -119,7 +119,8 @@ static void add_to_chain(Pairing *p, const Expr *expr, bool takes_sums, Chain *c
     add_to_chain(p, expr->args[1], takes_sums, chain);
   } else if (chain->op == OP_MAX && expr->op == OP_CONSTANT && expr->constant.integer == 0) {
     chain->has_zero = true;
-  } else if (takes_sums == (expr->op == OP_ADD || expr->op == OP_SUBTRACT)) {
+  } else if (takes_sums ==
+             ((expr->op == OP_ADD || expr->op == OP_SUBTRACT) && !is_biased_sum(p->tiles, expr))) {
     Operand next = print_pair(p, expr);
     chain->joined =
         !chain->joined.text[0]
@@ -147,7 +148,7 @@ static Operand print_pair(Pairing *p, const Expr *expr) {
     return print_twice(p, expr, "");
   if (expr->op == OP_READ)
     return neighbour_of(p->tiles, p->statement, expr);
-  if (expr->op == OP_NARROW)
+  if (expr->op == OP_NARROW || is_biased_sum(p->tiles, expr))
     return print_pair(p, expr->args[0]);
   if (expr->op == OP_MIN || expr->op == OP_MAX)
     return print_chain(p, expr);
@@ -165,6 +166,9 @@ void print_paired_cell(const Tiles *tiles, Text *out) {
     if (!statement_is_general(pairing.statement = s))
       continue;
     Operand value = print_pair(&pairing, s->value);
+    if (tiles->bias.sum && tiles->bias.sum->args[0]->array == s->target->array)
+      value = print_value(&pairing.printer, "Value", "add_pairs(%s, twice(bias_of(it, %d)))", value.text,
+                          tile_table(tiles, s->target->array));
     text_add(out, "made.of[%d] = %s;\n", tile_table(tiles, s->target->array), value.text);
   }
   text_append(out, "return made;\n}\n");

@@ -95,7 +95,7 @@ static void print_lookup(const Tiles *tiles, Text *out) {
            "const bool inside = false;\n",
            lookup->letter, profile_bytes(tiles, tiles->shape));
   Operand entry = print_expr(&printer, lookup->expr);
-  text_add(out, "return (Entry)%s;\n}\n", entry.text);
+  text_add(out, "return (Entry)(%s - bias_of(it, PROFILE_TABLE));\n}\n", entry.text);
 }
 
 static void print_made(const Tiles *tiles, Text *out) {
@@ -156,6 +156,7 @@ void print_tile_cell(const Tiles *tiles, Text *out) {
   print_definitions(program, out);
   print_hoisted(program, &tiles->hoisted[tiles->row_axis], true, out);
   print_hoisted(program, &tiles->hoisted[!tiles->row_axis], false, out);
+  print_bias(tiles, out);
   print_lookup(tiles, out);
   if (tiles->is_paired)
     text_skeleton(out, "wavefront/skeletons/pairs.cuh");

@@ -105,6 +105,7 @@ static void arrange(const Job *job, Tiles *tiles) {
   tiles->hoisted[!tiles->row_axis] = find_hoisted(tiles->program, !tiles->row_axis, tiles->lookup.expr);
   // Only Hopper and later have instructions for pairs of 16-bit integers.
   tiles->is_paired = job_forced(job, "paired", job->device->architecture >= 90) && can_pair(tiles);
+  tiles->bias = tiles->is_paired ? find_bias(tiles) : (Bias){0};
   // Alone, a cell would spend an instruction on widening its byte.
   if (tiles->lookup.entry_bytes == 1 && !tiles->is_paired && tiles->lookup.letters <= WARP_LANES)
     tiles->lookup.entry_bytes = 4;

@@ -31,6 +31,13 @@ typedef struct {
   int entry_bytes;
 } Lookup;
 
+// In pairs, a table whose neighbours are all wanted with one constant added, such as H - open, is held with
+// that done; the profile takes it out again where the table meets the look-up.
+typedef struct {
+  const Expr *sum; // one such expression, or NULL
+  bool is_in_profile;
+} Bias;
+
 typedef struct {
   bool in_strips;
   int lanes;   // that share a table
@@ -50,6 +57,7 @@ typedef struct {
   int value_words;
   Hoisted hoisted[2]; // by axis
   Lookup lookup;
+  Bias bias;
   bool is_paired;       // each word holds 16-bit cells of two items
   int inner_axis;       // the batch axis along which neighbouring slots differ; NONE for all of them
   const int *sorted[2]; // on the device: each batch axis from longest to shortest, or NULL
@@ -111,6 +119,17 @@ bool print_in_32_bits(Printer *printer, const Expr *expr, Operand *value);
 
 bool can_pair(const Tiles *tiles);
 void print_paired_cell(const Tiles *tiles, Text *out);
+
+// Constants and number inputs, and sums and products of them.
+bool is_same_for_all(const Expr *expr);
+
+// ---- bias.c
+
+Bias find_bias(const Tiles *tiles);
+bool is_biased_sum(const Tiles *tiles, const Expr *expr);
+
+// Prints `i32 bias_of(const Item *, int table)`, and the tables that the profile and the tally meet.
+void print_bias(const Tiles *tiles, Text *out);
 
 // ---- lanes.c, strips.c and diagonals.c
 

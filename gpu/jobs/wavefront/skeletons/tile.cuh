@@ -58,14 +58,14 @@ INLINE Cell margin_of(Item *it, int row, int column) {
   Cell first = margin_cell(it, row, column), second = margin_cell(it + 1, row, column);
 #pragma unroll
   for (int t = 0; t < TABLES; t++)
-    first.of[t] = pair_of(first.of[t], second.of[t]);
+    first.of[t] = pair_of(first.of[t] + bias_of(it, t), second.of[t] + bias_of(it, t));
   return first;
 }
 
-INLINE Cell cell_of(Cell pair, int item) {
+INLINE Cell cell_of(const Item *it, Cell pair, int item) {
 #pragma unroll
   for (int t = 0; t < TABLES; t++)
-    pair.of[t] = half_of(pair.of[t], item);
+    pair.of[t] = half_of(pair.of[t], item) - bias_of(it, t);
   return pair;
 }
 
@@ -96,17 +96,17 @@ INLINE Gathered gathered_at_first(void) {
   return none;
 }
 
-INLINE Gathered gathered_of(Gathered pair, int item) {
-  pair.value = half_of(pair.value, item);
+INLINE Gathered gathered_of(const Item *it, Gathered pair, int item) {
+  pair.value = half_of(pair.value, item) - bias_of(it, TALLY_TABLE);
   return pair;
 }
 
 #else
 
 INLINE Cell margin_of(Item *it, int row, int column) { return margin_cell(it, row, column); }
-INLINE Cell cell_of(Cell cell, int item) { return cell; }
+INLINE Cell cell_of(const Item *it, Cell cell, int item) { return cell; }
 INLINE Gathered gathered_at_first(void) { return nothing_gathered(); }
-INLINE Gathered gathered_of(Gathered gathered, int item) { return gathered; }
+INLINE Gathered gathered_of(const Item *it, Gathered gathered, int item) { return gathered; }
 
 INLINE Cell run_cell(Item *it, Tile *tile, int k, int row, Row of_row, const Entries *entries, Beat beat,
                      Cell left, Cell between) {
@@ -160,8 +160,9 @@ INLINE Tally close_tile(Item *it, const Tile *tile, int item, Tally tally) {
 #pragma unroll
   for (int k = 0; k < WIDTH; k++)
     if (tile->is_real[item] && tile->first + k <= tile->last) {
-      capture_last_row(it + item, tile->first + k, cell_of(tile->held.above[k], item));
-      tally = merge(tally, tally_of(it + item, gathered_of(tile->held.gathered[k], item), tile->first + k));
+      capture_last_row(it + item, tile->first + k, cell_of(it, tile->held.above[k], item));
+      tally =
+          merge(tally, tally_of(it + item, gathered_of(it, tile->held.gathered[k], item), tile->first + k));
     }
   return tally;
 }
