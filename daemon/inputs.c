@@ -161,5 +161,9 @@ void inputs_write_job(const Request *request, GmWriter *writer) {
     gm_write_text_key(writer, &map, gm_text(&params->ptr[i].key));
     write_parameter(request, &params->ptr[i].val, writer);
   }
+  if (request->job.may_hand_back || request->job.handed_back) {
+    gm_write_key(writer, &map, request->job.handed_back ? "handed_back" : "may_hand_back");
+    gm_write_bool(writer, true);
+  }
   gm_write_fd_count(writer, &map);
 }

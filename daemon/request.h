@@ -24,10 +24,12 @@ typedef struct {
   struct Line *line;       // while it is queued or running
   bool running, sent;      // has a lane; the worker has been told
   bool automatic;          // `device` is auto
-  bool brief;              // known to take next to no time
-  bool may_stall;          // reads a file that is not in memory
-  int kills;               // of workers while it ran, through no fault of its own
-  int cancel_ticks;        // of the supervisor's clock, since the worker was told to stop it
+  bool may_hand_back;      // a GPU's worker may answer that the CPU's would be faster
+  bool handed_back;
+  bool brief;       // known to take next to no time
+  bool may_stall;   // reads a file that is not in memory
+  int kills;        // of workers while it ran, through no fault of its own
+  int cancel_ticks; // of the supervisor's clock, since the worker was told to stop it
   uint64_t sent_ns;
   int64_t done, total;
 } JobState;

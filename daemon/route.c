@@ -76,7 +76,9 @@ static Supervised *choose_worker(Request *request, GmError *error) {
   char gpu[16];
   const char *device = gpu;
   request->job.automatic = !asked || gm_text_is(asked, "auto");
-  if (is_doctor(request))
+  request->job.may_hand_back =
+      request->job.automatic && daemon->config.device == USE_AUTO && !request->job.handed_back;
+  if (is_doctor(request) || request->job.handed_back)
     device = "cpu";
   else if (request->job.automatic)
     device = route_default_device(daemon);
@@ -135,6 +137,16 @@ void route_job(Request *request) {
   request->job.brief =
       survey.bytes <= BRIEF_BYTES && !survey.may_stall && strcmp(request->method->family, "reduce") == 0;
   place(request);
+}
+
+bool route_if_handed_back(Request *request, GmMessage *answer) {
+  if (!request->connection || !request->job.may_hand_back || answer->failure ||
+      !gm_get(answer->result, "hand_back"))
+    return false;
+  gm_message_free(answer);
+  request->job.handed_back = true;
+  place(request);
+  return true;
 }
 
 void route_away_from(Supervised *worker) {

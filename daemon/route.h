@@ -10,6 +10,9 @@ int route_gpu_count(const Daemon *daemon);               // 0 until some GPU wor
 
 void route_wake_default(Daemon *daemon);
 void route_job(Request *request);
+// Whether the answer only hands the job back; it has then been freed, and the job sent on to the CPU.
+bool route_if_handed_back(Request *request, GmMessage *answer);
+
 void route_away_from(Supervised *worker); // it is unavailable: its waiting jobs go elsewhere, or fail
 
 #endif

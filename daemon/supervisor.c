@@ -145,7 +145,8 @@ static void take_answer(Supervised *worker, GmMessage *answer) {
   queue_remove(request);
   if (worker->role == ROLE_THROWAWAY)
     stop_process(worker, 0);
-  result_deliver(request, answer);
+  if (!route_if_handed_back(request, answer))
+    result_deliver(request, answer);
 }
 
 static void take_notification(Supervised *worker, const GmMessage *message) {

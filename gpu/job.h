@@ -111,6 +111,10 @@ bool job_multiply(Job *job, const Product *product);
 // How much work the next slice should do, given that the previous one did `previous` in slice_seconds.
 int64_t job_next_slice(const Job *job, int64_t previous);
 
+// Under `auto`, ends the job here so that the daemon gives it to the CPU's worker; false if it may not. For
+// use in `plan`, which must then return false.
+bool job_hand_back(Job *job);
+
 // ---- Results
 
 void job_describe_plan(Job *job, const char *format, ...) __attribute__((format(printf, 2, 3))); // run.plan

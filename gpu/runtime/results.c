@@ -122,8 +122,11 @@ bool job_write_host_array(Job *job, const GmDense *dense) { return write_array(j
 
 void write_plan(Job *job, GmOpenMap *map) {
   const struct JobPrivate *own = job->own;
-  char plan[sizeof own->plan + 96];
-  snprintf(plan, sizeof plan, "%s%s", own->plan,
+  char plan[sizeof own->plan + 192];
+  snprintf(plan, sizeof plan, "%s%s%s", own->plan,
+           gm_get(job->params, "handed_back")
+               ? "; on the CPU, since too few cells are ready at once for a GPU to be faster"
+               : "",
            own->runtime->compiler.identity[0]
                ? ""
                : " (the slow reference executor, since no C compiler `cc` is installed)");

@@ -13,6 +13,11 @@ int64_t job_next_slice(const Job *job, int64_t previous) {
 
 int job_formula_terms(const Job *job) { return (int)job->own->runtime->settings.formula_terms; }
 
+bool job_hand_back(Job *job) {
+  return job->own->hands_back = job->executor == EXECUTOR_CUDA && gm_get(job->params, "may_hand_back") &&
+                                !gm_get(job->params, "force");
+}
+
 static Executor choose_executor(const Job *job) {
   const Runtime *runtime = job->own->runtime;
   if (!runtime->backend->host_memory)
@@ -57,6 +62,10 @@ static bool run_slice(Job *job, const JobFamily *family, void *state) {
 
 static void run_family(Job *job, const JobFamily *family, void *state) {
   bool done = family->plan(job, state);
+  if (job->own->hands_back) {
+    gm_write_bool(job_result(job, "hand_back"), true);
+    return;
+  }
   while (done && job_may_go_on(job) && run_slice(job, family, state))
     continue;
   done = done && job_ok(job) && family->finish(job, state);
@@ -90,7 +99,7 @@ void run_job(Job *job) {
   if (!job_ok(job))
     return;
   write_run(job, kernel_seconds);
-  if (gm_bool(gm_get(job->params, "explain"), false))
+  if (gm_bool(gm_get(job->params, "explain"), false) && !own->hands_back)
     write_explanation(job);
   gm_write_fd_count(&job->reply, &job->result);
   if (job->reply.failed)

@@ -72,6 +72,7 @@ struct JobPrivate {
   bool has_winner;
   int64_t winning_block;
   int winning_thread;
+  bool hands_back;
   bool unchecked; // a kernel was launched since the status word was last read
 };
 

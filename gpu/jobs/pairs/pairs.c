@@ -72,6 +72,7 @@ static bool open_engine(Job *job, Pairs *pairs, PairStage stage) {
   Wavefront *wavefront = &pairs->wavefront;
   pairs->stage = stage;
   pairs->block.request.omits_coords = stage != PAIRS_LOCATING;
+  wavefront->is_part = job->slice_seconds > 0 || job->parts > 1;
   if (!job_ok(job) || !wavefront_open(job, wavefront, &pairs->block.request))
     return false;
   pairs->scores = wavefront->args.work.frame.data[wavefront->program->value];

@@ -206,6 +206,22 @@ static void print_source(const Job *job, Program *program, Fronts *fronts, Text 
 
 // ---- The plan
 
+// On an H100, a lone thread is 20 times slower than a core of its host, and a front with its barrier takes as
+// long as some hundreds of the core's instructions. Register tiles keep up with the core at any width.
+enum { INSTRUCTIONS_A_BARRIER = 600, WORTH_MOVING_STEPS = 4096 };
+
+bool is_too_narrow_for_gpu(const Program *program) {
+  Reads reads = {program, true, true, 1, {true, true}};
+  any_table_read(program, program->body, note_read, &reads);
+  FrontKind kind = reads.fits_rows ? FRONTS_ROWS : reads.fits_skew ? FRONTS_SKEWED : FRONTS_SERIAL;
+  double rows = (double)table_axis(program, 0)->size, columns = (double)table_axis(program, 1)->size;
+  if (program->request.items != 1 || suits_tiles(program) ||
+      (kind == FRONTS_SERIAL ? rows * columns : rows + columns) < WORTH_MOVING_STEPS)
+    return false;
+  Load load = load_of_item(program, kind, reads.skew);
+  return kind == FRONTS_SERIAL || load.instructions < load.barriers * INSTRUCTIONS_A_BARRIER;
+}
+
 static bool choose_fronts(Job *job, Program *program, Fronts *fronts) {
   Reads reads = {program, true, true, 1, {true, true}};
   any_table_read(program, program->body, note_read, &reads);

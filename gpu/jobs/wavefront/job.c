@@ -92,6 +92,8 @@ bool wavefront_open(Job *job, Wavefront *wavefront, const FormulaRequest *reques
     job_describe_plan(job, "the reference evaluator");
     return unstore_tables(program) && open_frame(job, program, 1, &wavefront->args.work.frame);
   }
+  if (!wavefront->is_part && is_too_narrow_for_gpu(program) && job_hand_back(job))
+    return false;
   wavefront->slots = program->request.items;
   wavefront->plan = choose_plan(job, program);
   return job_ok(job) && wavefront->plan->prepare(job, wavefront);

@@ -17,6 +17,7 @@ typedef struct {
 
 // Work comes in rounds: as many items as run side by side. A slice is several rounds, or part of one.
 struct Wavefront {
+  bool is_part; // of a larger job, which has begun on this device; set before wavefront_open
   Program *program;
   Front args;
   const WavefrontPlan *plan; // NULL for the reference
@@ -35,6 +36,9 @@ struct Wavefront {
 extern const WavefrontPlan fronts_plan, tiles_plan;
 
 bool suits_tiles(const Program *program);
+
+// Whether it is one table with so few cells ready at once that the CPU is faster.
+bool is_too_narrow_for_gpu(const Program *program);
 
 // The parts of a job family, for named jobs that write the formula themselves.
 bool wavefront_open(Job *job, Wavefront *wavefront, const FormulaRequest *request);

@@ -189,6 +189,33 @@ static void rows_in_trapezoids(void **state) {
   }
 }
 
+static void auto_hands_a_narrow_table_to_the_cpu(void **state) {
+  const TestExecutor *on = *state;
+  if (!on->is_cuda)
+    skip();
+  TestDaemonOptions options = on->options;
+  options.device = "auto";
+  TestDaemon *daemon = test_daemon_start(options);
+  TestClient *client = test_client_open(daemon);
+  const char *fibonacci = "edge F = 0; F[0,j] = j + 1; F[i,j] = (F[i-1,j] + F[i-2,j]) % 1000",
+             *devices[] = {"auto", "gpu"};
+  int last = 3;
+  for (int row = 1, before = 0; row < 5000; row++) {
+    int next = (last + before) % 1000;
+    before = last;
+    last = next;
+  }
+  for (int asked = 0; asked < 2; asked++) {
+    const GmValue *result = test_call(client, "wavefront", "{formula: %s, shape: [5000, 3], device: %s}",
+                                      fibonacci, devices[asked]);
+    assert_int_equal(test_integer(result, "value"), last);
+    assert_string_equal(test_string(result, "run.device"), asked ? "cuda:0" : "cpu");
+    assert_int_equal(strstr(test_string(result, "run.plan"), "too few cells") != NULL, !asked);
+  }
+  test_client_close(client);
+  test_daemon_stop(daemon);
+}
+
 // The strips to the right wait for one that has left.
 static void a_fault_in_mid_table_ends_every_wait(void **state) {
   const TestExecutor *on = *state;
@@ -220,6 +247,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(warping_across_lanes),
       cmocka_unit_test(warping_in_strips),
       cmocka_unit_test(large_tables),
+      cmocka_unit_test(auto_hands_a_narrow_table_to_the_cpu),
       cmocka_unit_test(rows_in_trapezoids),
       cmocka_unit_test(nan_survives_a_proof),
       cmocka_unit_test(affine_gaps_under_every_plan),
