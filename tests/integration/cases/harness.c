@@ -1,5 +1,6 @@
 #include "harness.h"
 
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -141,7 +142,22 @@ static bool run_on(TestExecutor *executor, const struct CMUnitTest *cases, size_
   return failures == 0;
 }
 
-int run_cases(const struct CMUnitTest *cases, size_t count, int argc, char **argv) {
+// Returns how many are left.
+static size_t leave_out(struct CMUnitTest *cases, size_t count, const char *pattern) {
+  size_t left = 0;
+  for (size_t i = 0; i < count; i++)
+    if (fnmatch(pattern, cases[i].name, 0) == 0)
+      printf("[ SKIPPED  ] %s: the command line leaves it out\n", cases[i].name);
+    else
+      cases[left++] = cases[i];
+  return left;
+}
+
+int run_cases(const struct CMUnitTest *all, size_t count, int argc, char **argv) {
+  struct CMUnitTest cases[count];
+  memcpy(cases, all, sizeof cases);
+  for (int i = 2; i < argc; i++)
+    count = leave_out(cases, count, argv[i]);
   const char *named = getenv("GPUMAT_TEST_EXECUTORS");
   setvbuf(stdout, NULL, _IOLBF, 0);
 #ifndef __SANITIZE_ADDRESS__ // the plain build's run proves it already

@@ -8,7 +8,8 @@
 //                          GPUMAT_POOL=off)
 //   GPUMAT_DOUBLE_NVRTC=0  spares the double from compiling each kernel with the real NVRTC as well
 //
-// The program's one argument, if given, is a pattern for the names of the cases to run.
+// The first argument, if given, is a pattern for the names of the cases to run; any others, for those to
+// leave out.
 #ifndef GPUMAT_TESTS_INTEGRATION_CASES_HARNESS_H
 #define GPUMAT_TESTS_INTEGRATION_CASES_HARNESS_H
 
