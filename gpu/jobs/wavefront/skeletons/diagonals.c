@@ -45,7 +45,7 @@ INLINE Diagonal diagonal_at(const Lines *lines, i64 number) {
   return diagonal;
 }
 
-INLINE Cell cell_in(Diagonal diagonal, int column) {
+INLINE Cell cell_in(Diagonal diagonal, i64 column) {
   Cell cell;
 #pragma GCC unroll 8
   for (int t = 0; t < TABLES; t++)
@@ -53,7 +53,7 @@ INLINE Cell cell_in(Diagonal diagonal, int column) {
   return cell;
 }
 
-INLINE void put_in(Diagonal diagonal, int column, Cell cell) {
+INLINE void put_in(Diagonal diagonal, i64 column, Cell cell) {
 #pragma GCC unroll 8
   for (int t = 0; t < TABLES; t++)
     diagonal.of[t][column] = cell.of[t];
@@ -79,8 +79,8 @@ INLINE void fill_lines(Item *it, const Lines *lines) {
 
 // A pure cell also runs past `last`, to fill the last vector.
 INLINE void run_cell(Item *it, Lines lines, Diagonal now, Diagonal before, Diagonal older, i64 number,
-                     int column, int last) {
-  const int real_column = IS_PURE ? min_i32(column, last) : column, row = (int)number - real_column;
+                     i64 column, int last) {
+  const int real_column = IS_PURE ? min_i32((int)column, last) : (int)column, row = (int)number - real_column;
   Row of_row;
   Column of_column;
 #define GET_ROW(T, name) of_row.name = (lines.row.name + (ROWS - 1 - number))[column];
@@ -92,7 +92,7 @@ INLINE void run_cell(Item *it, Lines lines, Diagonal now, Diagonal before, Diago
   put_in(now, column, made);
 #if HAS_TALLY
   Gathered so_far = {lines.gathered_value[column], lines.gathered_row[column]};
-  so_far = gather(it, so_far, column <= last, row, real_column, made);
+  so_far = gather(it, so_far, (int)column <= last, row, real_column, made);
   lines.gathered_value[column] = so_far.value;
   if (KEEPS_ROWS && !SPARE_BITS)
     lines.gathered_row[column] = so_far.row;
@@ -100,7 +100,8 @@ INLINE void run_cell(Item *it, Lines lines, Diagonal now, Diagonal before, Diago
 }
 
 // With a window, a diagonal runs from one cell outside it to another.
-INLINE void run_diagonal(Item *it, const Lines *lines, i64 number) {
+INLINE void run_diagonal(Item *it, const Lines *lines, i64 number, Diagonal now, Diagonal before,
+                         Diagonal older) {
   const i64 lowest = max_i64(0, number - ROWS + 1), highest = min_i64(COLUMNS - 1, number);
   const int first = (int)(SKIPS_ROWS ? lowest + clamp_index(((number + band_low(it)) >> 1) - 1 - lowest,
                                                             highest - lowest + 1)
@@ -108,30 +109,40 @@ INLINE void run_diagonal(Item *it, const Lines *lines, i64 number) {
   const int last = (int)(SKIPS_ROWS ? lowest + clamp_index(((number + band_high(it)) >> 1) + 1 - lowest,
                                                            highest - lowest + 1)
                                     : highest);
-  const Diagonal now = diagonal_at(lines, number), before = diagonal_at(lines, number - 1),
-                 older = diagonal_at(lines, number - 2);
   const Lines own = *lines;
-  const int count =
-      IS_PURE ? (last - first + DIAGONAL_PADDING) / DIAGONAL_PADDING * DIAGONAL_PADDING : last - first + 1;
+#if IS_PURE
+  for (i64 start = first; start <= last; start += DIAGONAL_PADDING)
+#pragma omp simd simdlen(DIAGONAL_PADDING)
+    for (i64 lane = 0; lane < DIAGONAL_PADDING; lane++)
+      run_cell(it, own, now, before, older, number, start + lane, last);
+#else
 #if !HAS_FOLDS
 #pragma GCC ivdep
 #endif
-  for (int column = first; column < first + count; column++)
+  for (i64 column = first; column <= last; column++)
     run_cell(it, own, now, before, older, number, column, last);
+#endif
   put_in(now, first - 1, margin_cell(it, (int)min_i64(number - first + 1, ROWS - 1), first - 1));
   put_in(now, last + 1, margin_cell(it, (int)number - last - 1, (int)min_i64(last + 1, COLUMNS - 1)));
   if (number >= ROWS - 1)
     capture_last_row(it, (int)lowest,
                      first == lowest ? cell_in(now, first) : margin_cell(it, (int)ROWS - 1, (int)lowest));
-  may_go_on(it, min_i32(count, WORK_BETWEEN_POLLS));
+  may_go_on(it, min_i32(last - first + 1, WORK_BETWEEN_POLLS));
 }
 
 INLINE void run_item(const Front *args, Item *it, const Lines *lines) {
   const i64 diagonals = ROWS + COLUMNS - 1;
   if (args->from == 0)
     fill_lines(it, lines);
-  for (i64 number = args->from; number < min_i64(args->to, diagonals) && !it->stopped; number++)
-    run_diagonal(it, lines, number);
+  Diagonal now = diagonal_at(lines, args->from), before = diagonal_at(lines, args->from - 1),
+           older = diagonal_at(lines, args->from - 2);
+  for (i64 number = args->from; number < min_i64(args->to, diagonals) && !it->stopped; number++) {
+    run_diagonal(it, lines, number, now, before, older);
+    const Diagonal spent = older;
+    older = before;
+    before = now;
+    now = spent;
+  }
   if (!HAS_TALLY || args->from >= diagonals || args->to < diagonals)
     return;
   Tally tally = no_tally();
