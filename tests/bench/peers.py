@@ -1,5 +1,6 @@
 """The same work in other libraries. Each function gives seconds by peer, for those that are installed."""
 
+import ctypes
 import functools
 import importlib
 import json
@@ -113,10 +114,23 @@ def warping_kernel(cuda, length):
     return by_diagonals
 
 
+def warping_in_c(series):
+    count, length = series.shape
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(__file__).with_name("scalar_dtw.c")
+        flags = ["-O3", "-march=native", "-fopenmp", "-shared", "-fPIC"]
+        subprocess.run(["cc", *flags, source, "-o", folder + "/dtw.so"], check=True)
+        all_pairs = ctypes.CDLL(folder + "/dtw.so").all_pairs
+    distances = np.empty((count, count), "f4")
+    return median_seconds(lambda: all_pairs(series.ctypes, count, length, distances.ctypes), 1) / count**2
+
+
 def warping(series, on_gpu):
     """Seconds for one pair."""
+    if not on_gpu:
+        return {"a C loop": warping_in_c(series)} if series.dtype == np.float32 else {}
     np.row_stack = np.vstack  # Numba's CUDA target still calls it
-    cuda = installed("numba.cuda") if on_gpu and series.dtype == np.float32 else None
+    cuda = installed("numba.cuda") if series.dtype == np.float32 else None
     if not cuda:
         return {}
     count, length = 256, series.shape[1]

@@ -36,7 +36,10 @@ def main():
     options.on_gpu = options.device == "gpu"
     with Product(options.bin, options.device) as product:
         product.job("sum", x=[1])
-        print(", ".join(device["name"] for device in product.call("devices")["devices"] if "name" in device), end="\n\n")
+        print(
+            ", ".join(device["name"] for device in product.call("devices")["devices"] if "name" in device),
+            end="\n\n",
+        )
         print(HEADING)
         for group in options.groups or GROUPS:
             for row in importlib.import_module(group).rows(product, options):

@@ -8,6 +8,7 @@ typedef struct {
   int ready;            // tables whose own cell the statement at hand may read
   const char *index[2]; // of the statement at hand; NULL where it is fixed
   bool is_near;         // it reads only the three neighbours, which register tiles need
+  bool is_by_rows;      // it reads only earlier rows, which trapezoids need
 } Grammar;
 
 static const char TABLES[] = "DEF";
@@ -24,7 +25,8 @@ static void add_table_read(Trial *trial, int table, int outer_back, int inner_ba
 
 static void add_earlier_cell(Trial *trial) {
   const Grammar *g = trial->grammar;
-  int table = draw(trial, g->tables), outer = draw(trial, g->is_near ? 2 : 4);
+  int table = draw(trial, g->tables),
+      outer = g->is_by_rows ? 1 + draw(trial, 3) : draw(trial, g->is_near ? 2 : 4);
   int inner = g->is_near ? draw(trial, 2) : outer ? draw(trial, 6) - 2 : draw(trial, 4);
   add_table_read(trial, table, outer, outer == 0 && inner == 0 && table >= g->ready ? 1 : inner);
 }
@@ -73,7 +75,7 @@ static void add_leaf(Trial *trial) {
     add_input(trial);
   else if (trial->risk == RISK_OF_METHOD && one_in(trial, 5))
     ADD(trial, "D[%s]", DRAW_WORD(trial, "i // 2 - 1, j", "i, j // 2 - 1", "j - 1, i - 1"));
-  else if (!g->is_near && one_in(trial, 8))
+  else if (!g->is_near && !g->is_by_rows && one_in(trial, 8))
     add_table_fold(trial);
   else
     add_earlier_cell(trial);
@@ -91,7 +93,7 @@ static void add_cells(Trial *trial, Grammar *g) {
           trial->is_smooth ? "0.2 * min" : DRAW_WORD(trial, "min", "max"));
       add_table_read(trial, draw(trial, g->tables), 1, g->is_near ? draw(trial, 2) : -1);
       ADD(trial, ", ");
-      add_table_read(trial, draw(trial, g->tables), 0, 1);
+      add_table_read(trial, draw(trial, g->tables), g->is_by_rows, 1);
       ADD(trial, ", ");
     }
     for (int side = 0; side <= is_paired; side++) {
@@ -170,6 +172,7 @@ void try_random_wavefront(Trial *trial, Tally *tally) {
   int order = draw(trial, 8);
   Grammar g = {order / 4, {order & 1 ? -1 : 1, order & 2 ? -1 : 1}, DRAW_NUMBER(trial, 1, 1, 2, 3)};
   g.is_near = !one_in(trial, 3);
+  g.is_by_rows = !g.is_near && one_in(trial, 2);
   trial->method = "wavefront";
   trial->grammar = &g;
   trial->add_leaf = add_leaf;
@@ -199,6 +202,8 @@ void try_random_wavefront(Trial *trial, Tally *tally) {
     draw_tiles(trial);
   else if (g.is_near && !trial->on->is_cuda && !one_in(trial, 4))
     say(&trial->force, "prove=1,slice=%d", DRAW_NUMBER(trial, 0, 1, 17));
+  else if (g.is_by_rows && trial->on->is_cuda && !one_in(trial, 4))
+    say(&trial->force, "trapezoids,slice=%d", DRAW_NUMBER(trial, 0, 5, 37));
   else
     draw_team(trial);
   run_trial(trial, tally);
