@@ -33,8 +33,17 @@ bool load_inputs(Job *job, const Program *program, Frame *frame) {
   return job_ok(job);
 }
 
-static bool starts_as_zeros(const Array *array) {
-  return array->storage == ARRAY_PER_ITEM && !array->is_hidden && !array->input && !array->is_table;
+static bool has_fixed_shape(const Program *program, const Array *array, int from_axis) {
+  for (int axis = from_axis; axis < array->rank; axis++)
+    if (program->dimensions[array->dimension[axis]].least != program->dimensions[array->dimension[axis]].size)
+      return false;
+  return true;
+}
+
+// The padding of ragged items is copied about with them, so it too starts as zeros.
+static bool starts_as_zeros(const Program *program, const Array *array) {
+  return array->storage == ARRAY_PER_ITEM &&
+         ((!array->is_hidden && !array->input && !array->is_table) || !has_fixed_shape(program, array, 0));
 }
 
 bool open_frame(Job *job, const Program *program, int64_t teams, Frame *frame) {
@@ -57,7 +66,7 @@ bool open_frame(Job *job, const Program *program, int64_t teams, Frame *frame) {
           job_alloc(job, array_bytes(program, i, storage == ARRAY_PER_TEAM ? teams : request->items));
   }
   for (int i = 0; i < program->array_count; i++)
-    if (starts_as_zeros(&program->arrays[i]))
+    if (starts_as_zeros(program, &program->arrays[i]))
       job_fill(job, frame->data[i], 0, array_bytes(program, i, request->items));
   return load_inputs(job, program, frame);
 }
@@ -115,13 +124,6 @@ static void write_nested(const Padded *padded, int axis, int64_t *item) {
   if (space)
     crop(padded, *item, space);
   ++*item;
-}
-
-static bool has_fixed_shape(const Program *program, const Array *array, int from_axis) {
-  for (int axis = from_axis; axis < array->rank; axis++)
-    if (program->dimensions[array->dimension[axis]].least != program->dimensions[array->dimension[axis]].size)
-      return false;
-  return true;
 }
 
 static bool items_are_alike(const Padded *padded) {

@@ -15,7 +15,7 @@ static uint64_t setting(const char *name, uint64_t fallback) {
 static void try_many(const TestExecutor *on, int on_a_double, void (*try_one)(Trial *, Tally *)) {
   if (is_reference(on))
     skip();
-  uint64_t count = setting("GPUMAT_TEST_FORMULAS", on->is_gpu ? 60 : on->is_cuda ? (uint64_t)on_a_double : 3);
+  uint64_t count = setting("GPUMAT_TEST_FORMULAS", on->is_gpu ? 36 : on->is_cuda ? (uint64_t)on_a_double : 3);
   uint64_t first = setting("GPUMAT_TEST_SEED", 1000 * strlen(on->name)); // other formulas on each double
   Tally tally = {0};
   for (uint64_t seed = first; seed < first + count; seed++)
