@@ -33,6 +33,10 @@ static void rotate_chains(Expr *expr, Chain *chain) {
   Expr **late = first->op == expr->op ? &first->args[1] : &args[0];
   args[1] = *late;
   *late = last;
+  if (first->op == expr->op) { // what was proven of its old operands may not hold of the new
+    first->bits = first->args[0]->bits && last->bits ? 32 : 0;
+    first->is_plain &= expr->is_plain;
+  }
 }
 
 void put_left_neighbour_last(Program *program, int row_axis) {

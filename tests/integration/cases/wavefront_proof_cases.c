@@ -78,12 +78,21 @@ static void a_table_that_doubles_is_not_narrowed(void **state) {
                "value", 137846528820.0);
 }
 
+// The left neighbour is moved to the end of the min, which leaves the two wide operands to meet first.
+static void a_reordered_min_keeps_its_wide_operands(void **state) {
+  const TestExecutor *on = *state;
+  const char *formula = "edge D = 5; D[i,j] = min(x[i], D[i,j-1] + 1, x[j]); return D[end,j]";
+  const char *params = "{formula: %s, inputs: {x: [4294967296, 4294967297, 4294967298]}, force: 'prove=1'}";
+  assert_cells(on, case_call(on, "wavefront", params, formula), "value", 6, 7, 8);
+}
+
 int main(int argc, char **argv) {
   const struct CMUnitTest cases[] = {
       cmocka_unit_test(pairs_of_unequal_length),
       cmocka_unit_test(scores_at_the_limit_of_each_width),
       cmocka_unit_test(a_stray_letter_is_still_caught),
       cmocka_unit_test(a_table_that_doubles_is_not_narrowed),
+      cmocka_unit_test(a_reordered_min_keeps_its_wide_operands),
   };
   return run_cases(cases, COUNT_OF(cases), argc, argv);
 }
