@@ -127,6 +127,9 @@ bool expr_equal(const Expr *a, const Expr *b) {
     return false;
   if (a->op == OP_VARIABLE)
     return a->variables->slot == b->variables->slot;
+  // At different depths, one slot is the fold's own variable in one and an outer fold's in the other.
+  if (a->op == OP_FOLD && a->variables->slot != b->variables->slot)
+    return false;
   for (int i = 0; i < a->count; i++)
     if (!expr_equal(a->args[i], b->args[i]))
       return false;

@@ -86,6 +86,15 @@ static void a_reordered_min_keeps_its_wide_operands(void **state) {
   assert_cells(on, case_call(on, "wavefront", params, formula), "value", 6, 7, 8);
 }
 
+// The first sum is worked out once for each row. The inner one has the same terms, but runs over l.
+static void a_nested_fold_is_not_taken_for_a_hoisted_one(void **state) {
+  const TestExecutor *on = *state;
+  const char *formula = "edge D = 1; D[i,j] = sum(x[i] * k for k in range(0, 3)) + "
+                        "sum(D[i-1,j] * k * sum(x[i] * k for l in range(0, 3)) for k in range(0, 3))";
+  const char *params = "{formula: %s, inputs: {x: [1, 2]}, shape: [2, 2]}";
+  assert_cells(on, case_call(on, "wavefront", params, formula), "value", 546);
+}
+
 int main(int argc, char **argv) {
   const struct CMUnitTest cases[] = {
       cmocka_unit_test(pairs_of_unequal_length),
@@ -93,6 +102,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(a_stray_letter_is_still_caught),
       cmocka_unit_test(a_table_that_doubles_is_not_narrowed),
       cmocka_unit_test(a_reordered_min_keeps_its_wide_operands),
+      cmocka_unit_test(a_nested_fold_is_not_taken_for_a_hoisted_one),
   };
   return run_cases(cases, COUNT_OF(cases), argc, argv);
 }
