@@ -19,6 +19,8 @@ static float warp(const float *x, const float *y, int length) {
   return row[length - 1];
 }
 
+void all_pairs(const float *series, int count, int length, float *distances); // called from Python
+
 void all_pairs(const float *series, int count, int length, float *distances) {
 #pragma omp parallel for
   for (int pair = 0; pair < count * count; pair++)

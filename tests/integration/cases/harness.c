@@ -153,11 +153,11 @@ static size_t leave_out(struct CMUnitTest *cases, size_t count, const char *patt
   return left;
 }
 
-int run_cases(const struct CMUnitTest *all, size_t count, int argc, char **argv) {
-  struct CMUnitTest cases[count];
-  memcpy(cases, all, sizeof cases);
+int run_cases(const struct CMUnitTest *cases, size_t count, int argc, char **argv) {
+  struct CMUnitTest chosen[count];
+  memcpy(chosen, cases, sizeof chosen);
   for (int i = 2; i < argc; i++)
-    count = leave_out(cases, count, argv[i]);
+    count = leave_out(chosen, count, argv[i]);
   const char *named = getenv("GPUMAT_TEST_EXECUTORS");
   setvbuf(stdout, NULL, _IOLBF, 0);
 #ifndef __SANITIZE_ADDRESS__ // the plain build's run proves it already
@@ -173,7 +173,7 @@ int run_cases(const struct CMUnitTest *all, size_t count, int argc, char **argv)
     if (named && !is_named(named, executor.name)) {
       printf("[ SKIPPED  ] EVERY CASE ON %s: GPUMAT_TEST_EXECUTORS leaves it out\n", executor.name);
     } else if (is_present(&executor, &reason)) {
-      passed &= run_on(&executor, cases, count);
+      passed &= run_on(&executor, chosen, count);
       ran = true;
     } else {
       printf("[ SKIPPED  ] EVERY CASE ON %s: %s\n", executor.name, reason.message);
