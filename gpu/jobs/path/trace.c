@@ -204,6 +204,9 @@ static bool walk(Job *job, Tracer *tracer) {
   Walker *walkers = progress->walkers;
   tracer->args.is_start = !progress->is_walking;
   progress->is_walking = true;
+  // The places that shorter paths leave empty are downloaded with the rest.
+  if (round->slots > 1)
+    job_fill(job, round->steps, 0, round->most_steps * round->slots * (int64_t)sizeof(PathStep));
   launch_plainly(job, tracer, "walk", round->slots * walker_lanes(job, tracer->program));
   if (!job_download(job, walkers, round->walkers, round->slots * (int64_t)sizeof *walkers))
     return false;

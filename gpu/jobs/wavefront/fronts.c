@@ -206,9 +206,10 @@ static void print_source(const Job *job, Program *program, Fronts *fronts, Text 
 
 // ---- The plan
 
-// On an H100, a lone thread is 20 times slower than a core of its host, and a front with its barrier takes as
-// long as some hundreds of the core's instructions. Register tiles keep up with the core at any width.
-enum { INSTRUCTIONS_A_BARRIER = 600, WORTH_MOVING_STEPS = 4096 };
+// On an H100, a lone thread is 20 times slower than a core of its host, and a front with its barrier takes
+// 0.3 us: some thousands of the instructions that Load counts. Register tiles keep up with the core at any
+// width.
+enum { INSTRUCTIONS_A_BARRIER = 4000, WORTH_MOVING_STEPS = 4096 };
 
 bool is_too_narrow_for_gpu(const Program *program) {
   Reads reads = {program, true, true, 1, {true, true}};
