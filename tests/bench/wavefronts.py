@@ -58,7 +58,7 @@ def one_table(product, length):
 
 
 def rows(product, options):
-    count = 1000 if options.on_gpu else 96
+    count = 1000 if options.on_gpu else 256
     for length, dtype in ((256, "f4"), (128, "f4"), (1024, "f4"), (150, "f4"), (1000, "f4"), (256, "f8")):
         yield many_pairs(product, options, count, length, dtype)
     for length in (16384, 131072, 1 << 20) if options.on_gpu else (16384,):
