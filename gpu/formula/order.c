@@ -23,6 +23,18 @@ static bool reach_is_too_early(Reach reach) {
   return reach.back[0] < 0 || (reach.is_known[0] && reach.back[0] == 0 && reach.back[1] < 0);
 }
 
+int table_number(const Program *program, int table) {
+  int number = 0;
+  for (int i = 0; i < table; i++)
+    number += program->arrays[i].is_table;
+  return number;
+}
+
+bool reads_last_place(const Program *program, const Expr *read, int axis) {
+  IndexForm form = index_form(read->args[axis]);
+  return form.offset == 0 && form.base == (program->order.direction[axis] > 0 ? BASE_END : BASE_ZERO);
+}
+
 const Statement *first_general_statement(const Program *program, int table) {
   const Statement *statement = program->body;
   while (statement && !(statement->target->array == table && statement_is_general(statement)))

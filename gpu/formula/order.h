@@ -22,6 +22,12 @@ static inline bool statement_is_general(const Statement *statement) {
   return statement->index[0] && statement->index[1];
 }
 
+// How many tables come before this array.
+int table_number(const Program *program, int table);
+
+// Whether the read is at the place where the loop over this axis finishes.
+bool reads_last_place(const Program *program, const Expr *read, int axis);
+
 // The general statement in whose place a table's fixed rows, columns and cells are worked out.
 const Statement *first_general_statement(const Program *program, int table);
 

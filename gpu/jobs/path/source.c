@@ -4,13 +4,6 @@
 #include "gpu/formula/analyse.h"
 #include "gpu/jobs/wavefront/cell.h"
 
-int table_number(const Program *program, int table) {
-  int number = 0;
-  for (int i = 0; i < table; i++)
-    number += program->arrays[i].is_table;
-  return number;
-}
-
 // The cell's own place is `here` in memory, or its neighbours are arguments.
 static Operand earlier_cell(Printer *printer, const CellPrinter *cell, const Expr *read,
                             const Operand at[2]) {

@@ -2,9 +2,9 @@
 // rectangle that holds it, until the last has its cells.
 #include "gpu/jobs/path/tracer.h"
 #include "gpu/jobs/path/winners.h"
+#include "gpu/runtime/system.h"
 
 #include <math.h>
-#include <time.h>
 
 enum { LAUNCHES_BETWEEN_WAITS = 16, PLAIN_THREADS = 128 };
 static const double SLICE_SECONDS = 0.02;
@@ -243,17 +243,11 @@ static bool take_turn(Job *job, Tracer *tracer) {
   return false;
 }
 
-static double seconds_now(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 // Launches differ too much in length for the last slice to predict the next, so the clock ends it.
 Slice trace_slice(Job *job, Tracer *tracer) {
-  double end = seconds_now() + SLICE_SECONDS;
+  double end = clock_seconds() + SLICE_SECONDS;
   int between_waits = tracer->round.slots == 1 && tracer->tiling.cuts_columns ? LAUNCHES_BETWEEN_WAITS : 1;
-  for (int turn = 1; job_ok(job) && (turn == 1 || seconds_now() < end); turn++) {
+  for (int turn = 1; job_ok(job) && (turn == 1 || clock_seconds() < end); turn++) {
     if (take_turn(job, tracer))
       return SLICE_LAST;
     if (turn % between_waits == 0)

@@ -102,7 +102,6 @@ void plan_round(const Job *job, const Tracer *tracer, int64_t first, Round *roun
 void print_path_source(const Job *job, const Tracer *tracer, Text *out);
 void print_walk(const Job *job, const Tracer *tracer, Text *out);
 int walker_lanes(const Job *job, const Program *program);
-int table_number(const Program *program, int table); // its place in a cell
 
 // ---- trace.c and reference.c
 

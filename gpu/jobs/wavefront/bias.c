@@ -74,12 +74,12 @@ Bias find_bias(const Tiles *tiles) {
 
 void print_bias(const Tiles *tiles, Text *out) {
   const Expr *sum = tiles->bias.sum, *tally = tiles->returns->tally;
-  int table = sum ? tile_table(tiles, sum->args[0]->array) : NONE;
+  int table = sum ? table_number(tiles->program, sum->args[0]->array) : NONE;
   text_add(
       out,
       "enum { PROFILE_TABLE = %d, TALLY_TABLE = %d };\nINLINE i32 bias_of(const Item *it, int table) {\n",
       tiles->bias.is_in_profile ? table : NONE,
-      sum && tally ? tile_table(tiles, tally->args[FOLD_BODY]->array) : NONE);
+      sum && tally ? table_number(tiles->program, tally->args[FOLD_BODY]->array) : NONE);
   if (sum) {
     Operand constant = print_expr(&(Printer){tiles->program, out}, sum->args[1]);
     text_add(out, "if (table == %d) return %s(i32)%s;\n", table, sum->op == OP_ADD ? "" : "-", constant.text);

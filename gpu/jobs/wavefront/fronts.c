@@ -62,17 +62,12 @@ static bool note_read(const Statement *statement, const Expr *read, void *contex
   return false;
 }
 
-static bool reads_last_place(const Program *program, const Expr *read, int axis) {
-  IndexForm form = index_form(read->args[axis]);
-  return form.offset == 0 && form.base == (program->order.direction[axis] > 0 ? BASE_END : BASE_ZERO);
-}
-
 static bool is_before_last_row(const Statement *statement, const Expr *read, void *program) {
   (void)statement;
   return !reads_last_place(program, read, ((const Program *)program)->order.outer);
 }
 
-bool is_before_last_cell(const Statement *statement, const Expr *read, void *program) {
+static bool is_before_last_cell(const Statement *statement, const Expr *read, void *program) {
   (void)statement;
   return !reads_last_place(program, read, 0) || !reads_last_place(program, read, 1);
 }
@@ -193,7 +188,7 @@ static void print_source(const Job *job, Program *program, Fronts *fronts, Text 
     if (program->arrays[table].is_table)
       text_add(out,
                "if (owns) it->a%d[scratch_place(it, i0, i1)] = cell%d;\nif (near) NEAR(%d, 0, 0) = cell%d;\n",
-               fronts->scratch[table], table, near_number(program, table), table);
+               fronts->scratch[table], table, table_number(program, table), table);
   text_append(out, "}\n");
   fronts->sweeps.substitute = substitute_table_read;
   fronts->sweeps.context = &cell;

@@ -168,8 +168,8 @@ void print_paired_cell(const Tiles *tiles, Text *out) {
     Operand value = print_pair(&pairing, s->value);
     if (tiles->bias.sum && tiles->bias.sum->args[0]->array == s->target->array)
       value = print_value(&pairing.printer, "Value", "add_pairs(%s, twice(bias_of(it, %d)))", value.text,
-                          tile_table(tiles, s->target->array));
-    text_add(out, "made.of[%d] = %s;\n", tile_table(tiles, s->target->array), value.text);
+                          table_number(tiles->program, s->target->array));
+    text_add(out, "made.of[%d] = %s;\n", table_number(tiles->program, s->target->array), value.text);
   }
   text_append(out, "return made;\n}\n");
 }

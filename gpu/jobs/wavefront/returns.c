@@ -2,6 +2,7 @@
 
 #include "gpu/formula/analyse.h"
 #include "gpu/formula/build.h"
+#include "gpu/formula/order.h"
 
 // ---- The tally
 
@@ -156,9 +157,7 @@ bool substitute_returned(Printer *printer, const Expr *expr, Operand *value) {
 }
 
 bool is_in_last_row(const Program *program, const Capture *capture, int row_axis) {
-  IndexForm form = index_form(capture->read->args[row_axis]);
-  return capture->is_fixed[row_axis] && form.offset == 0 &&
-         form.base == (program->order.direction[row_axis] > 0 ? BASE_END : BASE_ZERO);
+  return capture->is_fixed[row_axis] && reads_last_place(program, capture->read, row_axis);
 }
 
 void print_capture(const Program *program, const Capture *capture, const char *value, Text *out) {

@@ -4,13 +4,6 @@
 #include "gpu/formula/analyse.h"
 #include "gpu/jobs/wavefront/cell.h"
 
-int tile_table(const Tiles *tiles, int array) {
-  int number = 0;
-  while (tiles->tables[number] != array)
-    number++;
-  return number;
-}
-
 Operand neighbour_of(const Tiles *tiles, const Statement *statement, const Expr *read) {
   Order order = tiles->program->order;
   Reach reach = read_reach(order, statement, read);
@@ -20,7 +13,7 @@ Operand neighbour_of(const Tiles *tiles, const Statement *statement, const Expr 
                  is_left    ? is_above ? "between" : "left"
                  : is_above ? "above"
                             : "made",
-                 tile_table(tiles, read->array));
+                 table_number(tiles->program, read->array));
 }
 
 bool stores_in_each_row(const Tiles *tiles) {

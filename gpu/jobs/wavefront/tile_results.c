@@ -36,7 +36,7 @@ int gathered_words(const Tiles *tiles) {
 static bool substitute_own_cell(Printer *printer, const Expr *expr, Operand *value) {
   if (expr->op != OP_READ || !printer->program->arrays[expr->array].is_table)
     return print_in_32_bits(printer, expr, value);
-  *value = operand("((%s)cell.of[%d])", type_name(expr->type), tile_table(printer->context, expr->array));
+  *value = operand("((%s)cell.of[%d])", type_name(expr->type), table_number(printer->program, expr->array));
   return true;
 }
 
@@ -89,7 +89,7 @@ void print_tile_results(const Tiles *tiles, Text *out) {
     const Capture *capture = &tiles->returns->captures[i];
     if (is_in_last_row(tiles->program, capture, tiles->row_axis))
       print_capture(tiles->program, capture,
-                    operand("cell.of[%d]", tile_table(tiles, capture->read->array)).text, out);
+                    operand("cell.of[%d]", table_number(tiles->program, capture->read->array)).text, out);
   }
   text_append(out, "}\n");
 }

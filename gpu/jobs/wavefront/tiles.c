@@ -92,8 +92,10 @@ static bool note_passed(const Statement *statement, const Expr *read, void *cont
   Tiles *tiles = context;
   Order order = tiles->program->order;
   Reach reach = read_reach(order, statement, read);
-  tiles->passed |= (unsigned)reach.back[order.outer == tiles->row_axis] << tile_table(tiles, read->array);
-  tiles->held |= (unsigned)reach.back[order.outer != tiles->row_axis] << tile_table(tiles, read->array);
+  tiles->passed |= (unsigned)reach.back[order.outer == tiles->row_axis]
+                   << table_number(tiles->program, read->array);
+  tiles->held |= (unsigned)reach.back[order.outer != tiles->row_axis]
+                 << table_number(tiles->program, read->array);
   return false;
 }
 

@@ -102,7 +102,6 @@ int profile_bytes(const Tiles *tiles, TileShape shape);
 void start_tile_source(const Job *job, const Tiles *tiles, Text *out);
 void print_tile_cell(const Tiles *tiles, Text *out);
 
-int tile_table(const Tiles *tiles, int array);
 Operand neighbour_of(const Tiles *tiles, const Statement *statement, const Expr *read);
 bool stores_in_each_row(const Tiles *tiles);
 

@@ -5,13 +5,6 @@
 enum { THREADS = 256, OVERLAP = 32, NEAR_ROWS = 4, MOST_TABLES = 4, FARTHEST = 8 };
 enum { LEAST_COLUMNS = 768, MOST_INSTRUCTIONS = 300, COLUMNS_TO_BEAT_A_BLOCK = 512 };
 
-int near_number(const Program *program, int table) {
-  int number = 0;
-  for (int i = 0; i < table; i++)
-    number += program->arrays[i].is_table;
-  return number;
-}
-
 // A grid takes the items one after another, while a block for each would take them side by side.
 static bool repays(const Program *program) {
   int64_t columns = table_axis(program, !program->order.outer)->size;
@@ -21,7 +14,7 @@ static bool repays(const Program *program) {
 
 Trapezoids plan_trapezoids(const Job *job, const Program *program, int64_t rows_back, int64_t sideways) {
   if (job->executor != EXECUTOR_CUDA || program->window != NONE || rows_back >= NEAR_ROWS ||
-      sideways > FARTHEST || near_number(program, program->array_count) > MOST_TABLES ||
+      sideways > FARTHEST || table_number(program, program->array_count) > MOST_TABLES ||
       (job_forces_any_plan(job) ? !job_forces_plan(job, "trapezoids") : !repays(program)))
     return (Trapezoids){0};
   int rows = OVERLAP;
@@ -35,7 +28,7 @@ Trapezoids plan_trapezoids(const Job *job, const Program *program, int64_t rows_
 
 Operand near_element(const Program *program, const Statement *statement, const Expr *read) {
   Reach reach = read_reach(program->order, statement, read);
-  return operand("NEAR(%d, %d, %d)", near_number(program, read->array), (int)reach.back[0],
+  return operand("NEAR(%d, %d, %d)", table_number(program, read->array), (int)reach.back[0],
                  (int)reach.back[1]);
 }
 
@@ -66,14 +59,14 @@ void print_trapezoid_layout(const Program *program, const Trapezoids *trapezoids
            "#define NEAR(table, up, left) near[((table) * NEAR_ROWS + ((int)row - (up) & NEAR_ROWS - 1)) * "
            "NEAR_LINE - (left)]\n",
            storage_name(program->dtype), trapezoids->rows ? trapezoids->rows : 1, NEAR_ROWS,
-           trapezoids->rows_back, trapezoids->sideways, near_number(program, program->array_count));
+           trapezoids->rows_back, trapezoids->sideways, table_number(program, program->array_count));
   if (!trapezoids->rows)
     return;
   text_append(out,
               "INLINE void load_near(Item *it, i64 row, i64 column, Value *near) {\nINDICES(row, column)\n");
   for (int table = 0; table < program->array_count; table++)
     if (program->arrays[table].is_table)
-      text_add(out, "NEAR(%d, 0, 0) = it->a%d[scratch_place(it, i0, i1)];\n", near_number(program, table),
+      text_add(out, "NEAR(%d, 0, 0) = it->a%d[scratch_place(it, i0, i1)];\n", table_number(program, table),
                scratch[table]);
   text_append(
       out,

@@ -18,7 +18,6 @@ Trapezoids plan_trapezoids(const Job *job, const Program *program, int64_t rows_
 void print_trapezoid_layout(const Program *program, const Trapezoids *trapezoids, const int *scratch,
                             Text *out);
 
-int near_number(const Program *program, int table);
 Operand near_element(const Program *program, const Statement *statement, const Expr *read);
 
 #endif

@@ -56,9 +56,6 @@ static inline const Dimension *table_axis(const Program *program, int axis) {
 // Takes the tables out of the frame. A returned one is then copied out by a statement in `finish`.
 bool unstore_tables(Program *program);
 
-// A TableReadVisit, given the program: whether the read is of any but the cell where the loops finish.
-bool is_before_last_cell(const Statement *statement, const Expr *read, void *program);
-
 // Instructions for one cell of all tables, and the size of its code.
 Load load_of_cell(const Program *program);
 
