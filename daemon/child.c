@@ -19,8 +19,8 @@ struct Child {
 };
 
 typedef struct {
-  const char *words[20];
-  char numbers[20][24];
+  const char *words[40];
+  char numbers[40][24];
   int count;
 } Arguments;
 
@@ -47,6 +47,8 @@ static void list_arguments(Arguments *arguments, const Config *config, const cha
   add_limit(arguments, "--compile-bytes", config->compile_bytes);
   add_limit(arguments, "--formula-terms", config->formula_terms);
   add_limit(arguments, "--job-bytes", config->job_bytes);
+  add_limit(arguments, "--device-bytes", config->device_bytes);
+  add_limit(arguments, "--pool-ms", config->pool_ms);
 }
 
 static void free_child(uv_handle_t *grace) { free(grace->data); }

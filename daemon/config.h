@@ -30,7 +30,7 @@ typedef struct {
   int64_t running_jobs, pipeline;
   int64_t frame_bytes, frame_values, frame_depth, array_bytes;
   // For the workers; 0 leaves their default.
-  int64_t job_bytes, formula_terms, compile_seconds, compile_bytes, cache_bytes;
+  int64_t job_bytes, device_bytes, pool_ms, formula_terms, compile_seconds, compile_bytes, cache_bytes;
 } Config;
 
 void config_set_defaults(Config *config);

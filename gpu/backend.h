@@ -18,7 +18,7 @@ typedef struct {
   char name[256];
   int architecture; // 90 for sm_90; 0 for the CPU
   int processors;   // multiprocessors, or the CPU threads that jobs may use
-  int64_t memory_bytes;
+  int64_t memory_bytes; // that jobs may use
   int64_t shared_bytes_per_block; // the most that a launch may ask for
 } DeviceFacts;
 

@@ -5,6 +5,7 @@
 
 #include "protocol/channel.h"
 
+#include <math.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdio.h>
@@ -25,6 +26,7 @@ enum {
 
 // Requests tend to follow one another closely, and waking from sleep takes longer than a small job.
 static const double POLL_SECONDS = 300e-6;
+static const double TICK_SECONDS = 1;
 
 typedef struct Lane {
   struct Lanes *lanes;
@@ -38,7 +40,7 @@ typedef struct Lanes {
   Runtime *runtime;
   bool polls;
   int wakers;     // an epoll of the daemon's socket and the bell, which wakes one idle lane at a time
-  int bell, tick; // an eventfd; the timer for "alive"
+  int bell, tick; // an eventfd; the timer for "alive" and for shrinking the pool
 
   GmReader *reader; // the listener's
   GmMessage *ahead; // the listener's: read already, and next in line
@@ -142,27 +144,40 @@ static GmMessage *next_message(Lanes *lanes) {
   return message;
 }
 
-// With the mutex held. The timer lapses a second after the last job, so an idle worker never wakes.
-static void keep_ticking(Lanes *lanes) {
-  if (!lanes->ticking && lanes->running > 0)
-    lanes->ticking = timerfd_settime(lanes->tick, 0, &(struct itimerspec){.it_value.tv_sec = 1}, NULL) == 0;
+static bool set_timer(const Lanes *lanes, double seconds) {
+  struct timespec wait = {(time_t)seconds, (long)(1e9 * fmod(seconds, 1))};
+  return timerfd_settime(lanes->tick, 0, &(struct itimerspec){.it_value = wait}, NULL) == 0;
 }
 
-static void say_alive_on_tick(Lanes *lanes) {
+// With the mutex held.
+static void tick_soon(Lanes *lanes) {
+  if (!lanes->ticking)
+    lanes->ticking = set_timer(lanes, TICK_SECONDS);
+}
+
+// The timer lapses once no lane is at work and the pool is empty, so an idle worker never wakes.
+static void await_tick(Lanes *lanes) {
+  Runtime *runtime = lanes->runtime;
   uint64_t ticks;
   if (read(lanes->tick, &ticks, sizeof ticks) < 0)
     return;
   pthread_mutex_lock(&lanes->mutex);
-  bool busy = lanes->running > 0;
+  bool has_jobs = lanes->running > 0;
   lanes->ticking = false;
-  keep_ticking(lanes);
+  if (lanes->idle + lanes->has_listener < lanes->count)
+    tick_soon(lanes);
   pthread_mutex_unlock(&lanes->mutex);
-  if (!busy)
-    return;
-  GmWriter message = {0};
-  gm_write_notification_head(&message, "alive");
-  gm_write_map(&message, 0);
-  send_to_daemon(lanes->runtime, &message);
+  if (has_jobs) {
+    GmWriter message = {0};
+    gm_write_notification_head(&message, "alive");
+    gm_write_map(&message, 0);
+    send_to_daemon(runtime, &message);
+  }
+  double next_trim = pool_trim(&runtime->pool, (double)runtime->settings.pool_ms / 1000);
+  pthread_mutex_lock(&lanes->mutex);
+  if (!lanes->ticking)
+    set_timer(lanes, next_trim);
+  pthread_mutex_unlock(&lanes->mutex);
 }
 
 static void cancel(Lanes *lanes, uint64_t id) {
@@ -183,7 +198,7 @@ static bool accept_job(Lane *lane, uint64_t id) {
   bool accepted = lanes->running < MOST_JOBS && leave_post(lanes);
   if (accepted) {
     lanes->running++;
-    keep_ticking(lanes);
+    tick_soon(lanes);
     lane->has_job = true;
     lane->job_id = id;
     atomic_store(&lane->cancelled, false);
@@ -233,8 +248,10 @@ static void serve_job(Lane *lane, GmMessage *request) {
     job.counter = &words->counter;
     run_job(&job);
   }
+  runtime->pool.leaving_jobs++;
   answer(lane, &job);
   job_release_holdings(&job); // after the answer, since freeing can wait for other jobs' kernels
+  runtime->pool.leaving_jobs--;
 }
 
 // Whether this lane is still the listener afterwards.
@@ -261,6 +278,7 @@ static bool handle_notification(Lanes *lanes, const GmMessage *message) {
     return true;
   pthread_mutex_lock(&lanes->mutex);
   bool relieved = leave_post(lanes); // freeing can stall, and cancels must still be heard
+  tick_soon(lanes);
   pthread_mutex_unlock(&lanes->mutex);
   kept_copies_drop(lanes->runtime, (uint64_t)gm_integer(gm_get(message->params, "kept"), 0));
   return !relieved;
@@ -304,5 +322,5 @@ void serve_on_lanes(Runtime *runtime) {
     _exit(EXIT_FAILURE);
   }
   for (;;)
-    say_alive_on_tick(&lanes);
+    await_tick(&lanes);
 }

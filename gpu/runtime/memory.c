@@ -108,7 +108,9 @@ bool job_charge_host(Job *job, int64_t bytes) {
 bool job_charge_device(Job *job, int64_t bytes) {
   if (job->own->runtime->backend->host_memory)
     return job_charge_host(job, bytes);
-  return charge(job, &job->own->device_bytes, bytes, job->device->memory_bytes, job->device->label);
+  bool is_capped = job->own->runtime->pool.limit != SIZE_MAX;
+  return charge(job, &job->own->device_bytes, bytes, job->device->memory_bytes,
+                is_capped ? "a GPU under the limit `device_bytes`" : job->device->label);
 }
 
 Block job_take_block(Job *job, int64_t bytes) {
@@ -121,7 +123,7 @@ Block job_take_block(Job *job, int64_t bytes) {
     gm_fail(&job->error, GM_OUT_OF_MEMORY,
             "%s is out of memory: %lld more bytes are needed and %lld are free; try again when other work "
             "has ended",
-            job->device->label, (long long)bytes, (long long)runtime->backend->free_bytes(runtime->device));
+            job->device->label, (long long)bytes, (long long)pool_room(&runtime->pool));
   return block;
 }
 

@@ -16,7 +16,8 @@ typedef struct {
   int ordinal;
   DiskCache disk;
   CompileLimits compile;
-  int64_t job_bytes, formula_terms;
+  int64_t job_bytes, device_bytes, formula_terms;
+  int64_t pool_ms;   // for which a free block is kept
   int64_t throwaway; // nonzero if the process serves one job, which may carry foreign code
   bool pooled;
   int poison; // the byte that fills every allocation, or -1

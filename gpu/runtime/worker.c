@@ -41,6 +41,8 @@ static bool read_option(const char *name, const char *value, Settings *settings)
                    : strcmp(name, "--throwaway") == 0       ? &settings->throwaway
                    : strcmp(name, "--formula-terms") == 0   ? &settings->formula_terms
                    : strcmp(name, "--job-bytes") == 0       ? &settings->job_bytes
+                   : strcmp(name, "--device-bytes") == 0    ? &settings->device_bytes
+                   : strcmp(name, "--pool-ms") == 0         ? &settings->pool_ms
                                                             : NULL;
   return count && read_count(value, count);
 }
@@ -50,6 +52,8 @@ static bool read_settings(int argc, char **argv, Settings *settings) {
   *settings = (Settings){.disk.capacity = 256 << 20,
                          .compile = {.seconds = 60, .bytes = INT64_C(4) << 30},
                          .job_bytes = INT64_MAX,
+                         .device_bytes = INT64_MAX,
+                         .pool_ms = 10000,
                          .pooled = !pool || strcmp(pool, "off") != 0,
                          .poison = poison && *poison ? (int)(strtol(poison, NULL, 0) & 0xff) : -1};
   bool valid = argc % 2 == 1 && read_device(argv[2], settings);
@@ -80,6 +84,18 @@ static void announce(Runtime *runtime) {
   send_to_daemon(runtime, &message);
 }
 
+// Under a cap, jobs plan as they would for a card of that size.
+static void open_pool(Runtime *runtime) {
+  const Settings *settings = &runtime->settings;
+  bool on_host = runtime->backend->host_memory;
+  int64_t idle_bytes = on_host ? HOST_POOL_BYTES : runtime->facts.memory_bytes / DEVICE_POOL_SHARE;
+  pool_init(&runtime->pool, runtime->backend, runtime->device, settings->pooled ? (size_t)idle_bytes : 0);
+  if (!on_host && settings->device_bytes < runtime->facts.memory_bytes) {
+    runtime->facts.memory_bytes = settings->device_bytes;
+    runtime->pool.limit = (size_t)settings->device_bytes;
+  }
+}
+
 static void open_runtime(Runtime *runtime) {
   GmError error = {0};
   const Backend *backend = runtime->backend = runtime->settings.backend;
@@ -87,9 +103,7 @@ static void open_runtime(Runtime *runtime) {
   if (!runtime->device)
     exit_with_notice(runtime, "failed", &error);
   runtime->host_bytes = host_memory_bytes();
-  int64_t pool_bytes =
-      backend->host_memory ? HOST_POOL_BYTES : runtime->facts.memory_bytes / DEVICE_POOL_SHARE;
-  pool_init(&runtime->pool, backend, runtime->device, runtime->settings.pooled ? (size_t)pool_bytes : 0);
+  open_pool(runtime);
   kept_copies_init(runtime);
   modules_init(runtime);
   turns_init(&runtime->turns);

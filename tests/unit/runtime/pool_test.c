@@ -94,12 +94,46 @@ static void without_pooling_sizes_are_exact(void **state) {
   assert_int_equal(device.used, 0);
 }
 
+static void the_limit_counts_blocks_in_use_and_idle(void **state) {
+  (void)state;
+  Device device = {.size = SIZE_MAX};
+  Pool pool;
+  pool_init(&pool, &BACKEND, &device, 500 * KIB);
+  pool.limit = 100 * KIB + 1;
+  Block first = take(&pool, 60 * KIB);
+  assert_null(take(&pool, 41 * KIB).memory);
+  pool_give(&pool, first);
+  Block all = take(&pool, pool.limit);
+  assert_non_null(all.memory);
+  assert_int_equal(device.used, pool.limit);
+  assert_null(take(&pool, 1).memory);
+  pool_give(&pool, all);
+  pool_empty(&pool);
+  assert_int_equal(pool.held_bytes, 0);
+}
+
+static void only_blocks_that_have_long_been_idle_are_trimmed(void **state) {
+  (void)state;
+  Device device = {.size = SIZE_MAX};
+  Pool pool;
+  pool_init(&pool, &BACKEND, &device, 500 * KIB);
+  pool_give(&pool, take(&pool, 64 * KIB));
+  pool_give(&pool, take(&pool, 8 * KIB));
+  pool.idle[0].since -= 2000;
+  assert_in_range(pool_trim(&pool, 1000), 900, 1000);
+  assert_int_equal(device.used, 8 * KIB);
+  assert_true(pool_trim(&pool, 0) == 0);
+  assert_int_equal(device.used, 0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(nearly_equal_sizes_share_a_block_but_not_at_once),
       cmocka_unit_test(idle_memory_is_bounded),
       cmocka_unit_test(a_full_device_empties_the_pool_first),
       cmocka_unit_test(without_pooling_sizes_are_exact),
+      cmocka_unit_test(the_limit_counts_blocks_in_use_and_idle),
+      cmocka_unit_test(only_blocks_that_have_long_been_idle_are_trimmed),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
