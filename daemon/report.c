@@ -155,6 +155,8 @@ static void write_param(GmWriter *writer, const GmParam *param) {
   entry_string(writer, &map, "name", param->name);
   entry_string(writer, &map, "type", types[param->type]);
   entry_bool(writer, &map, "required", param->flags & GM_REQUIRED);
+  entry_bool(writer, &map, "positional", param->flags & GM_POSITIONAL);
+  entry_bool(writer, &map, "wire_only", param->flags & GM_WIRE_ONLY);
   entry_string(writer, &map, "help", param->help);
   if (param->fallback)
     entry_string(writer, &map, "default", param->fallback);

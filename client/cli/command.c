@@ -25,6 +25,8 @@ const Option options[OPTION_COUNT] = {
                       "read only these lines of a table, counted from 1; either may be left out"},
     [OPTION_SOCKET] = {"socket", 0, "PATH", "use the daemon that listens here"},
     [OPTION_PRIVATE] = {"private", 0, NULL, "use a private daemon rather than the system service"},
+    [OPTION_PRINT_SOCKET] = {"print-socket", 0, NULL,
+                             "only say where the daemon listens, starting it if need be"},
     [OPTION_HELP] = {"help", 'h', NULL, "describe the command, or a method"},
     [OPTION_VERSION] = {"version", 0, NULL, "print the version"},
 };

@@ -170,7 +170,22 @@ static Status run_method(const Command *command) {
   return status;
 }
 
+// Clients in other languages find the daemon through this, and so share the private one.
+static Status print_socket(const Command *command) {
+  GpumatError error;
+  GpumatClient *client = gpumat_connect(command->options[OPTION_SOCKET], connect_flags(command), &error);
+  if (!client)
+    return fail(command, &error, STATUS_NO_DAEMON);
+  Job job = {0};
+  gm_client_peer(client, job.socket, sizeof job.socket);
+  gpumat_close(client);
+  puts(job.socket);
+  return STATUS_DONE;
+}
+
 static Status run(const Command *command) {
+  if (command->options[OPTION_PRINT_SOCKET])
+    return print_socket(command);
   if (command->options[OPTION_VERSION])
     puts("gpumat " GPUMAT_VERSION);
   else if (command->markdown)
