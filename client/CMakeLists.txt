@@ -36,6 +36,11 @@ add_library(gpumat_formats STATIC ${format_sources})
 gpumat_expose_layer(gpumat_formats client)
 target_link_libraries(gpumat_formats PUBLIC gpumat_protocol ZLIB::ZLIB)
 
+file(GLOB picture_sources CONFIGURE_DEPENDS pictures/*.c)
+add_library(gpumat_pictures STATIC ${picture_sources})
+gpumat_expose_layer(gpumat_pictures client)
+target_link_libraries(gpumat_pictures PUBLIC gpumat_protocol ${CMAKE_DL_LIBS})
+
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(gpumat ${command_sources})
-target_link_libraries(gpumat PRIVATE gpumat_client gpumat_formats)
+target_link_libraries(gpumat PRIVATE gpumat_client gpumat_formats gpumat_pictures)

@@ -194,7 +194,13 @@ static size_t count_alike(const Job *job, const GmParam *param) {
   return count;
 }
 
-void job_write(const Job *job, GpumatRequest *request, const char *except) {
+static bool is_among(const char *name, const char *const *names) {
+  while (*names && strcmp(*names, name) != 0)
+    names++;
+  return *names != NULL;
+}
+
+void job_write(const Job *job, GpumatRequest *request, const char *const *except) {
   for (size_t k = 0; k < job->count; k++) {
     const Argument *argument = &job->arguments[k];
     const GmParam *param = argument->param;
@@ -206,7 +212,7 @@ void job_write(const Job *job, GpumatRequest *request, const char *except) {
       gpumat_begin_list(request, param->name, count_alike(job, param));
     if (is_input(argument))
       write_input(job, argument, request);
-    else if (!except || strcmp(param->name, except) != 0)
+    else if (!is_among(param->name, except))
       value_write(param, argument->text, request);
     if ((argument->name || is_listed) && (k + 1 == job->count || argument[1].param != param))
       gpumat_end(request);

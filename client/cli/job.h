@@ -25,8 +25,8 @@ typedef struct {
 bool job_load(Job *job, const Command *command, GmError *error); // free it either way
 void job_free(Job *job);
 
-// Adds the parameters, but for the one called `except` (which may be NULL).
-void job_write(const Job *job, GpumatRequest *request, const char *except);
+// Adds the parameters, but for those named in `except`, which ends with NULL.
+void job_write(const Job *job, GpumatRequest *request, const char *const *except);
 
 // The table whose columns a result can be labelled with, or NULL.
 const Input *job_table(const Job *job);

@@ -81,6 +81,23 @@ static unsigned connect_flags(const Command *command) {
   return command->options[OPTION_PRIVATE] || command_setting(command, "source") ? GPUMAT_PRIVATE : 0;
 }
 
+// Gives the job's own reply back, unless the user interrupts.
+static GpumatReply *fetch_backdrop(const Job *job, GpumatClient *client, GpumatReply *reply,
+                                   GpumatError *error) {
+  GpumatRequest *request = backdrop_request(&saves.backdrop, job, reply, client);
+  if (!request)
+    return reply;
+  gpumat_on_progress(client, NULL, NULL);
+  uint32_t id = gpumat_send(request, error);
+  GpumatReply *table = id ? wait_or_cancel(client, id, error) : NULL;
+  if (table || !interrupted) {
+    backdrop_accept(&saves.backdrop, table, error);
+    return reply;
+  }
+  gpumat_reply_free(reply);
+  return NULL;
+}
+
 static GpumatReply *call(Job *job, GpumatError *error) {
   const Command *command = job->command;
   GpumatClient *client = gpumat_connect(command->options[OPTION_SOCKET], connect_flags(command), error);
@@ -92,13 +109,15 @@ static GpumatReply *call(Job *job, GpumatError *error) {
   ProgressLine progress = progress_start();
   gpumat_on_progress(client, progress_show, &progress);
   GpumatRequest *request = gpumat_request(client, command->method->name);
-  job_write(job, request, "outputs");
+  job_write(job, request, (const char *const[]){"outputs", NULL});
   saves_ask(&saves, command, request);
   if (progress.on_terminal && command_param(command, "progress") && !command_setting(command, "progress"))
     gpumat_add_bool(request, "progress", true);
   uint32_t id = gpumat_send(request, error);
   GpumatReply *reply = id ? wait_or_cancel(client, id, error) : NULL;
   progress_end(&progress);
+  if (reply && saves_show_way(&saves, reply))
+    reply = fetch_backdrop(job, client, reply, error);
   gpumat_close(client);
   return reply;
 }

@@ -1,8 +1,10 @@
 #include "client/cli/saves.h"
 
+#include "client/cli/drawing.h"
 #include "client/cli/json.h"
 #include "client/cli/result.h"
 #include "client/cli/values.h"
+#include "client/pictures/picture.h"
 #include "protocol/suggest.h"
 
 #include <stdlib.h>
@@ -28,7 +30,7 @@ static bool check_key(const Command *command, Save *save, GmError *error) {
 }
 
 bool saves_prepare(Saves *saves, const Command *command, GmError *error) {
-  *saves = (Saves){calloc(command->output_count + 1, sizeof(Save))};
+  *saves = (Saves){calloc(command->output_count + 1, sizeof(Save)), .command = command};
   if (!saves->items)
     return gm_fail_memory(error);
   for (size_t k = 0; k < command->output_count; k++) {
@@ -39,7 +41,8 @@ bool saves_prepare(Saves *saves, const Command *command, GmError *error) {
     if (!(save->key = has_key ? strndup(text, length) : strdup(command->method->results->name)))
       return gm_fail_memory(error);
     if (!check_key(command, save, error) ||
-        !output_prepare(&save->output, has_key ? text + length + 1 : text, error))
+        !output_prepare(&save->output, has_key ? text + length + 1 : text, error) ||
+        (save->output.format == OUTPUT_PNG && !picture_can_draw(error)))
       return false;
     for (const Save *other = saves->items; other < save; other++)
       if (strcmp(other->output.target, save->output.target) == 0)
@@ -52,6 +55,7 @@ void saves_free(Saves *saves) {
   for (size_t k = 0; k < saves->count; k++)
     free(saves->items[k].key);
   free(saves->items);
+  gpumat_reply_free(saves->backdrop.reply);
   *saves = (Saves){0};
 }
 
@@ -118,7 +122,27 @@ static bool write_rows(const Output *output, GpumatReply *reply, const GpumatVal
   return true;
 }
 
-static bool write_value(const Save *save, GpumatReply *reply, const GpumatValue *value, GmError *error) {
+static const GpumatValue *value_for(const Save *save, const GpumatReply *reply) {
+  const GpumatValue *result = gpumat_result(reply);
+  return gpumat_get(save->is_named_array ? gpumat_get(result, "arrays") : result, save->key);
+}
+
+static Drawing drawing_for(const Saves *saves, const Save *save, GpumatReply *reply) {
+  return (Drawing){saves->command,   reply, &saves->backdrop, save->key, save->is_named_array,
+                   save->output.path};
+}
+
+bool saves_show_way(const Saves *saves, GpumatReply *reply) {
+  for (const Save *save = saves->items; save < saves->items + saves->count; save++) {
+    Drawing drawing = drawing_for(saves, save, reply);
+    if (save->output.format == OUTPUT_PNG && drawing_shows_way(&drawing, value_for(save, reply)))
+      return true;
+  }
+  return false;
+}
+
+static bool write_value(const Saves *saves, const Save *save, GpumatReply *reply, const GpumatValue *value,
+                        GmError *error) {
   const Output *output = &save->output;
   GmDense array;
   if (output->format == OUTPUT_JSON)
@@ -126,6 +150,9 @@ static bool write_value(const Save *save, GpumatReply *reply, const GpumatValue 
   // A kernel's only array is a list of one.
   if (strcmp(save->key, "arrays") == 0 && gpumat_kind(value) == GPUMAT_LIST && gpumat_count(value) == 1)
     value = gpumat_item(value, 0);
+  Drawing drawing = drawing_for(saves, save, reply);
+  if (output->format == OUTPUT_PNG)
+    return drawing_write(&drawing, value, output->file, error);
   if (result_is_numeric(value)) {
     if (result_dense(reply, value, &array, error))
       output_array(output->file, output->format, &array);
@@ -138,16 +165,14 @@ static bool write_value(const Save *save, GpumatReply *reply, const GpumatValue 
 }
 
 bool saves_write(Saves *saves, GpumatReply *reply, GmError *error) {
-  const GpumatValue *result = gpumat_result(reply);
   for (Save *save = saves->items; save < saves->items + saves->count; save++) {
-    const GpumatValue *value =
-        gpumat_get(save->is_named_array ? gpumat_get(result, "arrays") : result, save->key);
+    const GpumatValue *value = value_for(save, reply);
     GmError failure = {0};
     if (!value) {
       gm_fail(&failure, GM_BAD_FILE, "cannot write %s: with these options the result has no `%s`",
               save->output.path, save->key);
     } else if (output_begin(&save->output, &failure)) {
-      write_value(save, reply, value, &failure);
+      write_value(saves, save, reply, value, &failure);
       save->written = output_end(&save->output, &failure) ? value : NULL;
     }
     if (error->code == GM_OK)

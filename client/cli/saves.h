@@ -2,7 +2,7 @@
 #ifndef GPUMAT_CLIENT_CLI_SAVES_H
 #define GPUMAT_CLIENT_CLI_SAVES_H
 
-#include "client/cli/command.h"
+#include "client/cli/backdrop.h"
 #include "client/formats/output.h"
 #include "client/lib/gpumat.h"
 
@@ -16,6 +16,8 @@ typedef struct {
 typedef struct {
   Save *items;
   size_t count;
+  const Command *command;
+  Backdrop backdrop;
 } Saves;
 
 bool saves_prepare(Saves *saves, const Command *command, GmError *error); // free it either way
@@ -23,6 +25,9 @@ void saves_free(Saves *saves);
 
 // Adds `outputs`, and flags such as `path`, so that the result holds all that is to be saved.
 void saves_ask(const Saves *saves, const Command *command, GpumatRequest *request);
+
+// Whether a picture is to show how a single number came about, and so could use a backdrop.
+bool saves_show_way(const Saves *saves, GpumatReply *reply);
 
 // Writes as many as it can, and reports the first failure.
 bool saves_write(Saves *saves, GpumatReply *reply, GmError *error);

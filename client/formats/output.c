@@ -12,11 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char *const endings[] = {[OUTPUT_NPY] = ".npy",
-                                      [OUTPUT_CSV] = ".csv",
-                                      [OUTPUT_TSV] = ".tsv",
-                                      [OUTPUT_TXT] = ".txt",
-                                      [OUTPUT_JSON] = ".json"};
+static const char *const endings[] = {[OUTPUT_NPY] = ".npy", [OUTPUT_CSV] = ".csv",   [OUTPUT_TSV] = ".tsv",
+                                      [OUTPUT_TXT] = ".txt", [OUTPUT_JSON] = ".json", [OUTPUT_PNG] = ".png"};
 
 static bool refuse(const Output *output, int number, GmError *error) {
   return gm_fail(error, GM_BAD_FILE, "cannot write %s: %s", output->path, strerror(number));
@@ -24,11 +21,11 @@ static bool refuse(const Output *output, int number, GmError *error) {
 
 static bool find_format(Output *output, GmError *error) {
   const char *ending = strrchr(output->path, '.');
-  for (output->format = 0; output->format <= OUTPUT_JSON; output->format++)
+  for (output->format = 0; output->format <= OUTPUT_PNG; output->format++)
     if (ending && strcasecmp(ending, endings[output->format]) == 0)
       return true;
-  return gm_fail(error, GM_BAD_FILE, "cannot write %s: its name must end in .npy, .csv, .tsv, .txt or .json",
-                 output->path);
+  return gm_fail(error, GM_BAD_FILE,
+                 "cannot write %s: its name must end in .npy, .csv, .tsv, .txt, .json or .png", output->path);
 }
 
 // A replaced file keeps its permissions; a new one gets those that the umask leaves.

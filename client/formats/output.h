@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-typedef enum { OUTPUT_NPY, OUTPUT_CSV, OUTPUT_TSV, OUTPUT_TXT, OUTPUT_JSON } OutputFormat;
+typedef enum { OUTPUT_NPY, OUTPUT_CSV, OUTPUT_TSV, OUTPUT_TXT, OUTPUT_JSON, OUTPUT_PNG } OutputFormat;
 
 typedef struct {
   const char *path;
