@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <ini.h>
 #include <math.h>
+#include <pwd.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +16,7 @@
 #define MIB (INT64_C(1) << 20)
 #define NO_BOUND (INT64_C(1) << 60)
 
-typedef enum { PATH, DEVICE, YES_OR_NO, OCTAL, AMOUNT, SECONDS } SettingKind;
+typedef enum { PATH, DEVICE, USER, YES_OR_NO, OCTAL, AMOUNT, SECONDS } SettingKind;
 
 typedef struct {
   const char *section, *name;
@@ -37,6 +38,8 @@ static const Setting settings[] = {
     {"daemon", "poll_microseconds", AMOUNT, AT(poll_microseconds), 0, 1000000},
     {"daemon", "pool_seconds", SECONDS, AT(pool_ms), 1, NO_BOUND},
     {"daemon", "source_from_anyone", YES_OR_NO, AT(source_from_anyone)},
+    {"daemon", "log_jobs", YES_OR_NO, AT(log_jobs)},
+    {"daemon", "metrics_reader", USER, AT(metrics_reader)},
     {"limits", "connections", AMOUNT, AT(quota[QUOTA_CONNECTIONS]), 1, NO_BOUND},
     {"limits", "descriptors", AMOUNT, AT(quota[QUOTA_DESCRIPTORS]), 2, NO_BOUND},
     {"limits", "queued_jobs", AMOUNT, AT(quota[QUOTA_QUEUED_JOBS]), 1, NO_BOUND},
@@ -90,6 +93,7 @@ void config_set_defaults(Config *config) {
   *config = (Config){
       .socket = "/run/gpumat/gpumat.sock",
       .socket_mode = 0600,
+      .metrics_reader = geteuid(),
       .poll_microseconds = has_cores_to_spare() ? 500 : 0,
       .stop_ms = 20000,
       .start_ms = 60000,
@@ -155,9 +159,21 @@ static bool set_device(const char *text, DeviceChoice *to, GmError *error) {
   return gm_fail(error, GM_BAD_REQUEST, "`device` must be auto, gpu or cpu, not `%s`", text);
 }
 
+static bool set_user(const Setting *setting, const char *text, uid_t *to, GmError *error) {
+  const struct passwd *entry = getpwnam(text);
+  double number = entry ? entry->pw_uid : read_number(AMOUNT, text);
+  if (!(number < (uid_t)-1))
+    return gm_fail(error, GM_BAD_REQUEST, "`%s` must be a user's name or id, and there is no user `%s`",
+                   setting->name, text);
+  *to = (uid_t)number;
+  return true;
+}
+
 static bool apply(const Setting *setting, const char *value, void *to, GmError *error) {
   if (setting->kind == DEVICE)
     return set_device(value, to, error);
+  if (setting->kind == USER)
+    return set_user(setting, value, to, error);
   if (setting->kind == YES_OR_NO) {
     *(bool *)to = strcmp(value, "yes") == 0;
     return *(bool *)to || strcmp(value, "no") == 0 ||

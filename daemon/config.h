@@ -5,6 +5,7 @@
 #include "protocol/error.h"
 
 #include <limits.h>
+#include <sys/types.h>
 
 // What is counted for each user id.
 typedef enum {
@@ -25,7 +26,8 @@ typedef struct {
   DeviceChoice device;
   int64_t socket_mode, poll_microseconds;
   int64_t idle_ms, stop_ms, start_ms, hang_ms, source_ms;
-  bool source_from_anyone;
+  bool source_from_anyone, log_jobs;
+  uid_t metrics_reader;
   int64_t quota[QUOTA_COUNT];
   int64_t running_jobs, pipeline;
   int64_t frame_bytes, frame_values, frame_depth, array_bytes;

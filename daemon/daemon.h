@@ -7,6 +7,7 @@
 
 #include "daemon/config.h"
 #include "daemon/list.h"
+#include "daemon/log.h"
 
 #include <uv.h>
 
@@ -14,19 +15,16 @@ typedef struct {
   Config config;
   uv_loop_t loop;
   struct Helpers *helpers;
-  List users, workers;
+  List users, workers, tallies;
   List stirred;              // links with something to send, or a state to look at again
   List woken;                // requests whose wait is over
   List awaiting_starts;      // requests that want to hear from every worker that is starting
   int64_t used[QUOTA_COUNT]; // by all users together
-  int64_t most_descriptors;
+  int64_t most_descriptors, start_time;
   int processes;   // children not yet reaped
   uint64_t serial; // the last given to a job or a kept array
   bool heard;      // a message came in this turn
   bool stopping;
 } Daemon;
-
-// One line on standard error. Never give it a user's text.
-void daemon_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif

@@ -108,7 +108,7 @@ static void write_job(GmWriter *writer, const Request *request) {
   GmOpenMap map = gm_open_map(writer);
   entry_integer(writer, &map, "job", (int64_t)request->job.number);
   entry_string(writer, &map, "method", request->method->name);
-  entry_string(writer, &map, "state", request->job.running || request->answer ? "running" : "queued");
+  entry_string(writer, &map, "state", request_is_running(request) ? "running" : "queued");
   if (queue)
     entry_string(writer, &map, "device", OWNER(queue, Supervised, queue)->device);
   gm_write_key(writer, &map, "seconds");

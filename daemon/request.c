@@ -2,6 +2,7 @@
 
 #include "daemon/inputs.h"
 #include "daemon/queue.h"
+#include "daemon/tally.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -24,6 +25,7 @@ static void count_on_connection(const Request *request, int64_t sign) {
 static void free_timer(uv_handle_t *timer) { free(timer); }
 
 static void detach(Request *request) {
+  tally_request(request);
   count_on_connection(request, -1);
   list_remove(&request->on_connection);
   link_stir(request->connection->link);
@@ -50,12 +52,14 @@ void request_end(Request *request) {
 }
 
 void request_fail(Request *request, const GmError *error) {
+  request->outcome = error->code;
   if (request->connection)
     connection_refuse(request->connection, request->message->id, error);
   request_end(request);
 }
 
 void request_reply(Request *request, Parcel *parcel) {
+  request->outcome = GM_OK;
   if (request->connection)
     connection_reply(request->connection, request->message->id, parcel);
   parcel_free(parcel);
@@ -182,11 +186,13 @@ void request_start(Connection *connection, GmMessage *message, const GmMethod *m
   GmError error = {0};
   Request *request = admit(connection, message, &error);
   if (!request) {
+    tally_refusal(connection->user, method, error.code);
     connection_refuse(connection, message->id, &error);
     free_message_off_loop(connection->user, message);
     return;
   }
   request->method = method;
+  request->outcome = GM_CANCELLED;
   request->proceed = proceed;
   if (method->family) {
     request->job.serial = ++request->user->daemon->serial;

@@ -45,6 +45,7 @@ struct Request {
   void (*proceed)(Request *request); // called when the arrays that it names are there
   Load load;
   uint64_t arrived_ns;
+  GmCode outcome; // `cancelled` until it is answered; a worker's failure is in `answer`
   uv_timer_t *timer;
   Input *inputs;
   int input_count;
@@ -59,6 +60,10 @@ struct Request {
   atomic_bool unwanted;
   GmError *chore_error;
 };
+
+static inline bool request_is_running(const Request *request) {
+  return request->job.running || request->answer;
+}
 
 // Takes the message, and sees to the answer whatever happens.
 void request_start(Connection *connection, GmMessage *message, const GmMethod *method,

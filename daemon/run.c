@@ -3,14 +3,17 @@
 #include "daemon/command_line.h"
 #include "daemon/listener.h"
 #include "daemon/route.h"
+#include "daemon/tally.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <systemd/sd-daemon.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { SPARE_DESCRIPTORS = 1024, LAST_REPLIES_MS = 1000, LAST_CHILDREN_MS = 5000 };
+enum { SPARE_DESCRIPTORS = 1024, LAST_REPLIES_MS = 1000, LAST_CHILDREN_MS = 5000, STOP_MARGIN_SECONDS = 15 };
 
 typedef enum {
   SERVING,
@@ -43,7 +46,7 @@ static void each_connection(Daemon *daemon, void (*visit)(Connection *)) {
 
 static void cancel_requests(Connection *connection) {
   GmError error = {0};
-  gm_fail(&error, GM_CANCELLED, "the daemon was stopped before the job finished");
+  gm_fail(&error, GM_CANCELLED, "the daemon was stopped before the job finished; connect and send it again");
   error.retry = true;
   LIST_EACH (node, &connection->requests) {
     request_fail(OWNER(node, Request, on_connection), &error);
@@ -63,15 +66,26 @@ static void enter(Run *run, Phase phase, int64_t deadline_ms) {
   uv_timer_start(&run->deadline, on_deadline, (uint64_t)deadline_ms, 0);
 }
 
+// systemd is asked to wait for as long as the stop may take, so `stop_seconds` may exceed TimeoutStopSec=.
+static void announce_stop(const Daemon *daemon) {
+  double seconds = (double)daemon->config.stop_ms / 1000;
+  sd_notify(false, "STOPPING=1");
+  sd_notifyf(false, "EXTEND_TIMEOUT_USEC=%.0f", (seconds + STOP_MARGIN_SECONDS) * 1e6);
+  log_event((LogEvent){LOG_INFO, "stopping"}, "stopping; %" PRId64 " unfinished requests have %g s",
+            daemon->used[QUOTA_QUEUED_JOBS], seconds);
+}
+
 static void stop_further(Run *run) {
   Daemon *daemon = &run->daemon;
   if (run->phase == SERVING) {
-    sd_notify(false, "STOPPING=1");
+    announce_stop(daemon);
     daemon->stopping = true;
     listener_close(&run->listener);
     uv_timer_stop(&run->idle);
     enter(run, DRAINING, daemon->config.stop_ms);
   } else if (run->phase == DRAINING) {
+    if (daemon->used[QUOTA_CONNECTIONS] > 0)
+      log_event((LogEvent){LOG_WARNING, "stop_deadline"}, "the remaining jobs are cancelled");
     each_connection(daemon, cancel_requests);
     enter(run, FLUSHING, LAST_REPLIES_MS);
   } else if (run->phase == FLUSHING) {
@@ -226,9 +240,11 @@ static bool start(Run *run, GmError *error) {
   Daemon *daemon = &run->daemon;
   list_init(&daemon->users);
   list_init(&daemon->workers);
+  list_init(&daemon->tallies);
   list_init(&daemon->stirred);
   list_init(&daemon->woken);
   list_init(&daemon->awaiting_starts);
+  daemon->start_time = time(NULL);
   prepare_process();
   budget_descriptors(daemon);
   if (uv_loop_init(&daemon->loop) != 0 || !chores_open(daemon))
@@ -236,6 +252,8 @@ static bool start(Run *run, GmError *error) {
   start_handles(run);
   if (!listener_open(&run->listener, daemon, error))
     return false;
+  log_event((LogEvent){LOG_INFO, "started", {{"VERSION", GPUMAT_VERSION}}},
+            "version " GPUMAT_VERSION " is listening");
   route_wake_default(daemon);
   sd_notify(false, "READY=1");
   return true;
@@ -253,6 +271,7 @@ int daemon_main(int argc, char **argv) {
   }
   uv_run(&run.daemon.loop, UV_RUN_DEFAULT);
   users_forget_idle(&run.daemon);
+  tally_free_all(&run.daemon);
   if (uv_loop_close(&run.daemon.loop) == 0 && list_is_empty(&run.daemon.users))
     return 0;
   daemon_log("something was still open or charged at the end");

@@ -1,8 +1,10 @@
 #include "daemon/serve.h"
 
 #include "daemon/keep.h"
+#include "daemon/metrics.h"
 #include "daemon/report.h"
 #include "daemon/route.h"
+#include "daemon/tally.h"
 #include "protocol/entries.h"
 
 #include <string.h>
@@ -54,6 +56,7 @@ static const Service services[] = {
     {"put", NULL, keep_serve_put}, {"get", NULL, keep_serve_get}, {"drop", keep_write_drop},
     {"list", keep_write_list},     {"status", report_status},     {"devices", NULL, report_devices},
     {"jobs", report_jobs},         {"cancel", write_cancel},      {"methods", report_methods},
+    {"metrics", report_metrics},
 };
 
 static const Service *service_for(const GmMethod *method, GmError *error) {
@@ -88,7 +91,9 @@ void serve_message(Connection *connection, GmMessage *message) {
   }
   if (service)
     answer_at_once(connection, message, service, &error);
-  if (error.code != GM_OK)
+  if (error.code != GM_OK) {
+    tally_refusal(connection->user, method, error.code);
     connection_refuse(connection, message->id, &error);
+  }
   free_message_off_loop(connection->user, message);
 }

@@ -24,6 +24,10 @@ enum {
 
 static void start(Supervised *worker);
 
+static LogEvent event_of(const Supervised *worker, int priority, const char *name) {
+  return (LogEvent){priority, name, {{"DEVICE", worker->device}}};
+}
+
 static uint64_t now(const Supervised *worker) { return uv_now(&worker->daemon->loop); }
 
 // ---- Losing a worker
@@ -62,7 +66,8 @@ static void restart_after_back_off(Supervised *worker, int failures) {
 
 static void give_up(Supervised *worker) {
   if (!worker->given_up)
-    daemon_log("%s", worker->problem.message);
+    log_event(event_of(worker, worker->hello ? LOG_ERR : LOG_WARNING, "device_unavailable"), "%s",
+              worker->problem.message);
   worker->given_up = true;
   worker->state = WORKER_UNAVAILABLE;
   worker->retry_ms = now(worker) + UNAVAILABLE_RETRY_MS;
@@ -102,9 +107,10 @@ static void lose(Supervised *worker, Loss loss, const GmError *cause) {
     return;
   }
   if (loss == LOSS_FAULT) // the message may quote a user's formula
-    daemon_log("the %s worker met a CUDA fault (%d)", worker->device, cause->cuda.number);
+    log_event(event_of(worker, LOG_WARNING, "cuda_fault"), "the %s worker met a CUDA fault (%d)",
+              worker->device, cause->cuda.number);
   else
-    daemon_log("%s", cause->message);
+    log_event(event_of(worker, LOG_WARNING, "worker_lost"), "%s", cause->message);
   stop_process(worker, 0);
   if (now(worker) - worker->ready_ms > HEALTHY_AFTER_MS)
     worker->losses = 0;
@@ -121,8 +127,8 @@ static void lose_because(Supervised *worker, Loss loss, const char *what_it_did,
 // ---- Listening
 
 static void become_ready(Supervised *worker, GmMessage *hello) {
-  if (worker->given_up)
-    daemon_log("%s can be used now", worker->device);
+  if (worker->role == ROLE_SHARED)
+    log_event(event_of(worker, LOG_INFO, "worker_ready"), "%s can be used now", worker->device);
   gm_message_free(worker->hello);
   worker->hello = hello;
   worker->state = WORKER_READY;

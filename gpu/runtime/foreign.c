@@ -31,6 +31,7 @@ bool job_compile_foreign(Job *job, const char *entry, const Text *source, int ar
   if (!runtime->settings.throwaway)
     return gm_fail(&job->error, GM_INTERNAL, "CUDA source reached a shared worker");
   double start = clock_seconds();
+  job->own->compiled = true;
   Compiler compiler = runtime->compiler;
   Text input = {0};
   text_add(&input, "%s\n", entry);

@@ -41,9 +41,11 @@ static void *load_code(Job *job, const char *source) {
   const Settings *settings = &runtime->settings;
   DiskKey key = disk_cache_key(runtime->compiler.identity, source);
   Blob image;
-  if (!disk_cache_read(&settings->disk, &key, &image) &&
-      compile_in_child(runtime->backend, &runtime->compiler, settings->compile, source, job->own->cancelled,
-                       &image, &job->error))
+  bool on_disk = disk_cache_read(&settings->disk, &key, &image);
+  job->own->read_from_disk |= on_disk;
+  job->own->compiled |= !on_disk;
+  if (!on_disk && compile_in_child(runtime->backend, &runtime->compiler, settings->compile, source,
+                                   job->own->cancelled, &image, &job->error))
     disk_cache_write(&settings->disk, &key, image);
   void *code =
       job_ok(job) ? runtime->backend->load(runtime->device, image.bytes, image.size, &job->error) : NULL;

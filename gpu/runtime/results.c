@@ -138,6 +138,11 @@ void write_run(Job *job, double kernel_seconds) {
   GmOpenMap run = gm_open_map(writer);
   entry_string(writer, &run, "device", job->device->label);
   write_plan(job, &run);
+  if (job->own->kernel_count > 0 || job->own->compiled)
+    entry_string(writer, &run, "cache",
+                 job->own->compiled         ? "miss"
+                 : job->own->read_from_disk ? "disk"
+                                            : "memory");
   entry_integer(writer, &run, "compile_us", llround(job->own->compile_seconds * 1e6));
   entry_integer(writer, &run, "copy_us", llround(job->own->copy_seconds * 1e6));
   entry_integer(writer, &run, "kernel_us", (int64_t)ceil(kernel_seconds * 1e6));

@@ -66,6 +66,7 @@ struct JobPrivate {
   Holding *holdings;
   int64_t device_bytes, host_bytes; // the footprint so far
   double compile_seconds, copy_seconds;
+  bool read_from_disk, compiled; // some kernel that it needed
   double last_progress;
   char plan[256];
   LaunchRecord launches[EXPLAINED_KERNELS];

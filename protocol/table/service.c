@@ -74,6 +74,8 @@ static const GmResultKey methods_results[] = {
     {NULL},
 };
 
+static const GmResultKey metrics_results[] = {{"text", "the metrics, in Prometheus's text format"}, {NULL}};
+
 const GmMethod gm_service_methods[] = {
     {"put", NULL, "Keep an array in the daemon, for later jobs to name", "gpumat put big heights.npy",
      put_params, kept_results},
@@ -85,6 +87,8 @@ const GmMethod gm_service_methods[] = {
     {"devices", NULL, "Describe the devices that can run jobs", "gpumat devices", no_params, devices_results},
     {"jobs", NULL, "List your waiting and running jobs", "gpumat jobs", no_params, jobs_results},
     {"cancel", NULL, "Stop one of your jobs", "gpumat cancel 17", cancel_params, cancel_results},
+    {"metrics", NULL, "Count jobs, their times and memory, for Prometheus", "gpumat metrics", no_params,
+     metrics_results},
     {"methods", NULL, "Describe every method", "gpumat methods --json", no_params, methods_results},
     {NULL},
 };

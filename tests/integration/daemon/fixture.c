@@ -1,12 +1,14 @@
 #include "fixture.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 enum { NOBODY = 65534 };
@@ -23,7 +25,7 @@ void finish(Fixture fixture) {
   test_daemon_stop(fixture.daemon);
 }
 
-static const char *path_in(const TestDaemon *daemon, const char *name) {
+const char *path_in(const TestDaemon *daemon, const char *name) {
   static char path[256];
   snprintf(path, sizeof path, "%s/%s", daemon->folder, name);
   return path;
@@ -96,6 +98,16 @@ void assert_same_array(GmDense got, GmDense wanted) {
 
 void send_raw(TestClient *client, const void *bytes, size_t size) {
   assert_int_equal(send(test_client_socket(client), bytes, size, MSG_NOSIGNAL), size);
+}
+
+int bind_to(const char *path, int type) {
+  struct sockaddr_un address = {.sun_family = AF_UNIX};
+  snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+  int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
+  assert_return_code(bind(fd, (struct sockaddr *)&address, sizeof address), errno);
+  if (type == SOCK_STREAM)
+    assert_return_code(listen(fd, 8), errno);
+  return fd;
 }
 
 int count_descriptors(const TestDaemon *daemon) {

@@ -15,6 +15,7 @@ typedef struct {
 Fixture start_scripted(const char *device, const char *config);
 void finish(Fixture fixture);
 
+const char *path_in(const TestDaemon *daemon, const char *name); // valid until the next call
 void make_file(const TestDaemon *daemon, const char *name);
 void remove_file(const TestDaemon *daemon, const char *name);
 
@@ -31,6 +32,7 @@ GmDense make_bytes(int64_t count, int seed); // free its data with free_bytes
 void free_bytes(GmDense dense);
 void assert_same_array(GmDense got, GmDense wanted);
 
+int bind_to(const char *path, int type); // and listens, if it is a stream
 void send_raw(TestClient *client, const void *bytes, size_t size);
 int count_descriptors(const TestDaemon *daemon);
 void await_descriptors(const TestDaemon *daemon, int wanted);

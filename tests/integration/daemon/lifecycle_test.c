@@ -1,15 +1,9 @@
 // Starting and stopping.
 #include "fixture.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -25,16 +19,6 @@ static void begin_stopping(const TestDaemon *daemon) {
   kill(daemon->pid, SIGTERM);
   for (int tries = 0; access(daemon->socket, F_OK) == 0;)
     test_pause(&tries);
-}
-
-static int bind_to(const char *path, int type) {
-  struct sockaddr_un address = {.sun_family = AF_UNIX};
-  snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
-  int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
-  assert_return_code(bind(fd, (struct sockaddr *)&address, sizeof address), errno);
-  if (type == SOCK_STREAM)
-    assert_return_code(listen(fd, 8), errno);
-  return fd;
 }
 
 static void sigterm_lets_accepted_jobs_finish(void **state) {
@@ -140,6 +124,7 @@ static void wrong_settings_are_named(void **state) {
       {"[limits]\nkept_bytes = -1", "not `-1`"},
       {"[limits]\nkept_bytes = 99999999999T", "not `99999999999T`"},
       {"[daemon]\ndevice = tpu", "auto, gpu or cpu"},
+      {"[daemon]\nmetrics_reader = no-such-user", "there is no user `no-such-user`"},
       {"[daemon]\nnonsense", "config:2: expected"},
   };
   for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
@@ -152,53 +137,6 @@ static void wrong_settings_are_named(void **state) {
   }
 }
 
-static pid_t spawn_as_systemd_does(int listener, const char *notify_path) {
-  pid_t pid = fork();
-  if (pid != 0)
-    return pid;
-  char own[24];
-  snprintf(own, sizeof own, "%d", (int)getpid());
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  dup2(listener, 3);
-  fcntl(3, F_SETFD, 0);
-  setenv("LISTEN_PID", own, true);
-  setenv("LISTEN_FDS", "1", true);
-  setenv("NOTIFY_SOCKET", notify_path, true);
-  setenv("WATCHDOG_USEC", "300000", true);
-  execl(test_program_path("gpumatd-scripted"), "gpumatd", "--device", "cpu", "--socket", notify_path, NULL);
-  _exit(127);
-}
-
-static void await_notice(int notices, const char *wanted) {
-  char notice[64] = "";
-  for (int tries = 0; strcmp(notice, wanted) != 0; test_pause(&tries)) {
-    ssize_t length = recv(notices, notice, sizeof notice - 1, MSG_DONTWAIT);
-    notice[length > 0 ? length : 0] = '\0';
-  }
-}
-
-static void systemd_can_pass_the_socket_and_hears_of_readiness(void **state) {
-  (void)state;
-  TestDaemon *daemon = test_daemon_new();
-  char path[128];
-  snprintf(path, sizeof path, "%s/notify", daemon->folder);
-  int listener = bind_to(daemon->socket, SOCK_STREAM), notices = bind_to(path, SOCK_DGRAM);
-  Fixture f = {daemon, test_client_open(daemon)};
-  uint64_t early = test_send(f.client, "sum", "{x: [1]}");
-  pid_t pid = spawn_as_systemd_does(listener, path);
-  assert_true(pid > 0);
-  await_notice(notices, "READY=1");
-  await_notice(notices, "WATCHDOG=1");
-  test_wait_result(f.client, early);
-  kill(pid, SIGTERM);
-  await_notice(notices, "STOPPING=1");
-  assert_int_equal(test_wait_for_exit(pid), 0);
-  assert_int_equal(access(daemon->socket, F_OK), 0);
-  close(listener);
-  close(notices);
-  finish(f);
-}
-
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(sigterm_lets_accepted_jobs_finish),
@@ -208,7 +146,6 @@ int main(void) {
       cmocka_unit_test(racing_starts_leave_one_daemon),
       cmocka_unit_test(an_idle_daemon_leaves_but_never_with_an_array),
       cmocka_unit_test(wrong_settings_are_named),
-      cmocka_unit_test(systemd_can_pass_the_socket_and_hears_of_readiness),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
