@@ -31,6 +31,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/embedding.cmake)
 include(cmake/layers.cmake)
 
 foreach(layer protocol gpu daemon client systemd)

@@ -33,10 +33,5 @@ foreach(list ${lists})
 endforeach()
 
 get_property(skeletons GLOBAL PROPERTY GPUMAT_SKELETONS)
-add_custom_command(
-  OUTPUT skeletons.c
-  COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR}/jobs "-DFILES=${skeletons}" -DOUTPUT=skeletons.c
-          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS ${skeletons} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  VERBATIM)
+gpumat_embed(skeletons.c ${CMAKE_CURRENT_SOURCE_DIR}/jobs ${skeletons})
 target_sources(gpumat_text PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/skeletons.c)

@@ -20,12 +20,7 @@ gpumat_test(test_solver_cases SOURCES solver_cases.c sparse_matrix.c LIBRARIES g
 
 # The examples are embedded as the skeletons are, so that their test needs no source tree.
 file(GLOB formulas CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.gm)
-add_custom_command(
-  OUTPUT examples.c
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/examples "-DFILES=${formulas}" -DOUTPUT=examples.c
-          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS ${formulas} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  VERBATIM)
+gpumat_embed(examples.c ${PROJECT_SOURCE_DIR}/examples ${formulas})
 add_library(gpumat_examples STATIC ${CMAKE_CURRENT_BINARY_DIR}/examples.c)
 target_include_directories(gpumat_examples PUBLIC ${PROJECT_SOURCE_DIR})
 gpumat_test(test_iterate_example_cases LIBRARIES gpumat_cases gpumat_examples
