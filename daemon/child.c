@@ -46,6 +46,7 @@ static void list_arguments(Arguments *arguments, const Config *config, const cha
   add_limit(arguments, "--compile-seconds", config->compile_seconds);
   add_limit(arguments, "--compile-bytes", config->compile_bytes);
   add_limit(arguments, "--formula-terms", config->formula_terms);
+  add_limit(arguments, "--formula-depth", config->formula_depth);
   add_limit(arguments, "--job-bytes", config->job_bytes);
   add_limit(arguments, "--device-bytes", config->device_bytes);
   add_limit(arguments, "--pool-ms", config->pool_ms);

@@ -1,5 +1,6 @@
 #include "daemon/config.h"
 
+#include "protocol/array.h"
 #include "protocol/suggest.h"
 
 #include <ctype.h>
@@ -53,9 +54,11 @@ static const Setting settings[] = {
     {"limits", "frame_values", AMOUNT, AT(frame_values), 64, INT32_MAX},
     {"limits", "frame_depth", AMOUNT, AT(frame_depth), 4, 32},
     {"limits", "array_bytes", AMOUNT, AT(array_bytes), 1, NO_BOUND},
+    {"limits", "array_axes", AMOUNT, AT(array_axes), 1, GM_MAX_RANK},
     {"limits", "job_bytes", AMOUNT, AT(job_bytes), 1, NO_BOUND},
     {"limits", "device_bytes", AMOUNT, AT(device_bytes), 65536, NO_BOUND},
     {"limits", "formula_terms", AMOUNT, AT(formula_terms), 16, 1000000},
+    {"limits", "formula_depth", AMOUNT, AT(formula_depth), 8, 1000},
     {"limits", "compile_seconds", AMOUNT, AT(compile_seconds), 1, 86400},
     {"limits", "compile_bytes", AMOUNT, AT(compile_bytes), 1, NO_BOUND},
     {"limits", "source_seconds", SECONDS, AT(source_ms), 100, NO_BOUND},
@@ -112,6 +115,7 @@ void config_set_defaults(Config *config) {
       .frame_values = 4 * MIB,
       .frame_depth = 16,
       .array_bytes = 1024 * 1024 * MIB,
+      .array_axes = GM_MAX_RANK,
   };
   find_cache_directory(config);
 }

@@ -30,9 +30,10 @@ typedef struct {
   uid_t metrics_reader;
   int64_t quota[QUOTA_COUNT];
   int64_t running_jobs, pipeline;
-  int64_t frame_bytes, frame_values, frame_depth, array_bytes;
+  int64_t frame_bytes, frame_values, frame_depth, array_bytes, array_axes;
   // For the workers; 0 leaves their default.
-  int64_t job_bytes, device_bytes, pool_ms, formula_terms, compile_seconds, compile_bytes, cache_bytes;
+  int64_t job_bytes, device_bytes, pool_ms, formula_terms, formula_depth, compile_seconds, compile_bytes,
+      cache_bytes;
 } Config;
 
 void config_set_defaults(Config *config);

@@ -8,6 +8,11 @@
 
 static bool check_size(const Request *request, GmArray *array, GmError *error) {
   int64_t limit = request->user->daemon->config.array_bytes;
+  int64_t most_axes = request->user->daemon->config.array_axes;
+  int axes = array->form == GM_SPARSE ? 2 : array->values.rank;
+  if (axes > most_axes)
+    return gm_fail(error, GM_TOO_LARGE, "an array of %d axes is over the limit `array_axes`, %" PRId64, axes,
+                   most_axes);
   GmDense *parts[3];
   for (int i = gm_array_parts(array, parts); i-- > 0;)
     if (gm_dense_bytes(parts[i]) > limit)

@@ -53,7 +53,9 @@ static inline bool job_ok(const Job *job) { return job->error.code == GM_OK; }
 // Neither failed nor cancelled: for long loops on the host.
 bool job_may_go_on(Job *job);
 
-int job_formula_terms(const Job *job); // the configured limit, or 0
+// The configured limits, or 0.
+int job_formula_terms(const Job *job);
+int job_formula_depth(const Job *job);
 
 // ---- Inputs
 
@@ -120,8 +122,8 @@ bool job_hand_back(Job *job);
 void job_describe_plan(Job *job, const char *format, ...) __attribute__((format(printf, 2, 3))); // run.plan
 void job_extend_plan(Job *job, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-// For `explain`: who read the cell that won. On the CPU there are no blocks, and this is not called.
-void job_explain_winner(Job *job, int64_t block, int thread);
+// For `explain`: who read each cell that won, in host arrays of the job's. The CPU has no blocks to name.
+void job_explain_winners(Job *job, GmDense blocks, GmDense threads);
 
 // Sent if the request asked, and at most every 100 ms. A NaN residual is left out.
 void job_progress(Job *job, int64_t done, int64_t total, double residual);

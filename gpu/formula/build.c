@@ -1,11 +1,17 @@
 #include "gpu/formula/build.h"
 
+void refuse_size(Program *program, Span span) {
+  fail_at(
+      program->arena.error, GM_TOO_LARGE, span,
+      "the formula has more than %d terms (the limit `formula_terms`) once each let is written out; assign "
+      "shared parts to arrays",
+      most_terms(program));
+}
+
 Expr *build_expr(Program *program, Op op, Span span, int count) {
   int site = program->last_expr ? program->last_expr->site + 1 : 1;
   if (site > most_terms(program)) {
-    fail_at(program->arena.error, GM_TOO_LARGE, span,
-            "the formula has more than %d terms once each let is written out; assign shared parts to arrays",
-            most_terms(program));
+    refuse_size(program, span);
     return NULL;
   }
   Expr *expr = arena_new(&program->arena, sizeof *expr + (size_t)count * sizeof(Expr *));

@@ -30,4 +30,6 @@ Statement *build_copy(Program *program, int target, int source);
 
 void append_statement(Statement **list, Statement *statement);
 
+void refuse_size(Program *program, Span span);
+
 #endif

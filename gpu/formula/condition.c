@@ -51,22 +51,23 @@ static bool check_reading(Checker *checker, Reading *reading, GmText text) {
   return true;
 }
 
-static bool parse_reading(Reading *reading, GmText text, GmDtype dtype, GmError *error) {
+static bool parse_reading(Reading *reading, GmText text, GmDtype dtype, FormulaLimits limits,
+                          GmError *error) {
   reading->x = (Input){.name = "x", .dtype = dtype, .batch_axis = NONE};
-  Checker *checker =
-      checker_open(&(FormulaRequest){FORMULA_CONDITION, .inputs = &reading->x, .input_count = 1}, error);
+  Checker *checker = checker_open(
+      &(FormulaRequest){FORMULA_CONDITION, .inputs = &reading->x, .input_count = 1, .limits = limits}, error);
   return checker && (reading->program = checker_close(checker, check_reading(checker, reading, text)));
 }
 
-Condition *condition_parse(GmText text, GmDtype dtype, GmError *error) {
+Condition *condition_parse(GmText text, GmDtype dtype, FormulaLimits limits, GmError *error) {
   Condition *condition = calloc(1, sizeof *condition);
   if (!condition) {
     gm_fail_memory(error);
     return NULL;
   }
   condition->dtype = dtype;
-  if (parse_reading(&condition->exact, text, dtype == GM_UINT64 ? GM_INT64 : dtype, error) &&
-      (dtype != GM_UINT64 || parse_reading(&condition->as_real, text, dtype, error)))
+  if (parse_reading(&condition->exact, text, dtype == GM_UINT64 ? GM_INT64 : dtype, limits, error) &&
+      (dtype != GM_UINT64 || parse_reading(&condition->as_real, text, dtype, limits, error)))
     return condition;
   condition_free(condition);
   return NULL;

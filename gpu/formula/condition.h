@@ -2,6 +2,7 @@
 #ifndef GPUMAT_GPU_FORMULA_CONDITION_H
 #define GPUMAT_GPU_FORMULA_CONDITION_H
 
+#include "gpu/formula/program.h"
 #include "gpu/text.h"
 #include "protocol/dtype.h"
 #include "protocol/error.h"
@@ -9,7 +10,7 @@
 
 typedef struct Condition Condition;
 
-Condition *condition_parse(GmText text, GmDtype dtype, GmError *error);
+Condition *condition_parse(GmText text, GmDtype dtype, FormulaLimits limits, GmError *error);
 void condition_free(Condition *condition);
 
 bool condition_holds(const Condition *condition, const void *data, int64_t index);

@@ -46,6 +46,10 @@ typedef struct {
 typedef enum { FORMULA_ITERATE, FORMULA_WAVEFRONT, FORMULA_CONDITION } FormulaKind;
 
 typedef struct {
+  int terms, depth; // 0 for MAX_EXPRS and MAX_DEPTH
+} FormulaLimits;
+
+typedef struct {
   FormulaKind kind;
   GmText text, until;
   const Input *inputs;
@@ -58,7 +62,7 @@ typedef struct {
   int64_t batch[MAX_AXES];
   int64_t items;
   int64_t record_length;
-  int most_terms; // 0 for MAX_EXPRS
+  FormulaLimits limits;
   bool has_window;
   int64_t window;
   bool omits_coords;
@@ -178,7 +182,11 @@ typedef struct {
 } Program;
 
 static inline int most_terms(const Program *program) {
-  return program->request.most_terms ? program->request.most_terms : MAX_EXPRS;
+  return program->request.limits.terms ? program->request.limits.terms : MAX_EXPRS;
+}
+
+static inline int most_depth(const Program *program) {
+  return program->request.limits.depth ? program->request.limits.depth : MAX_DEPTH;
 }
 
 // Parses and checks. The program keeps pointers to the request's inputs and to `error`.

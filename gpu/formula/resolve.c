@@ -435,9 +435,16 @@ static Expr *resolve_by_kind(Resolver *r, const Syntax *syntax, const Scope *sco
 }
 
 static Expr *resolve(Resolver *r, const Syntax *syntax, const Scope *scope) {
-  if (r->depth >= MAX_DEPTH || ++r->checker->visits > 10 * most_terms(r->checker->program)) {
-    fail_at(r->checker->error, GM_TOO_LARGE, syntax->span,
-            "the formula is too long or too deep once each let is written out; assign parts of it to arrays");
+  if (r->depth >= most_depth(r->program)) {
+    fail_at(
+        r->checker->error, GM_TOO_LARGE, syntax->span,
+        "the formula is more than %d deep (the limit `formula_depth`) once each let is written out; assign "
+        "parts of it to arrays",
+        most_depth(r->program));
+    return NULL;
+  }
+  if (++r->checker->visits > 10 * most_terms(r->program)) { // lets can multiply without making a term
+    refuse_size(r->program, syntax->span);
     return NULL;
   }
   r->depth++;

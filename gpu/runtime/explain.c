@@ -3,10 +3,9 @@
 #include "gpu/runtime/runtime.h"
 #include "protocol/entries.h"
 
-void job_explain_winner(Job *job, int64_t block, int thread) {
-  job->own->has_winner = true;
-  job->own->winning_block = block;
-  job->own->winning_thread = thread;
+void job_explain_winners(Job *job, GmDense blocks, GmDense threads) {
+  job->own->winning_blocks = blocks;
+  job->own->winning_threads = threads;
 }
 
 static void explain_kernel(Job *job, const LaunchRecord *record) {
@@ -64,8 +63,10 @@ static void explain_winner(Job *job, GmOpenMap *explanation) {
   GmWriter *writer = &job->reply;
   gm_write_key(writer, explanation, "winner");
   GmOpenMap map = gm_open_map(writer);
-  entry_integer(writer, &map, "block", job->own->winning_block);
-  entry_integer(writer, &map, "thread", job->own->winning_thread);
+  gm_write_key(writer, &map, "block");
+  job_write_host_array(job, &job->own->winning_blocks);
+  gm_write_key(writer, &map, "thread");
+  job_write_host_array(job, &job->own->winning_threads);
 }
 
 // Holdings are listed newest first.
@@ -90,7 +91,7 @@ void write_explanation(Job *job) {
   for (int i = 0; i < own->kernel_count; i++)
     explain_kernel(job, &own->launches[i]);
   explain_data(job, &map);
-  if (own->has_winner)
+  if (own->winning_blocks.data)
     explain_winner(job, &map);
   Text source = {0};
   append_sources(&source, own->holdings);

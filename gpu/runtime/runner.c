@@ -12,6 +12,7 @@ int64_t job_next_slice(const Job *job, int64_t previous) {
 }
 
 int job_formula_terms(const Job *job) { return (int)job->own->runtime->settings.formula_terms; }
+int job_formula_depth(const Job *job) { return (int)job->own->runtime->settings.formula_depth; }
 
 bool job_hand_back(Job *job) {
   return job->own->hands_back = job->executor == EXECUTOR_CUDA && gm_get(job->params, "may_hand_back") &&

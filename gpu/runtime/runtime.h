@@ -16,7 +16,7 @@ typedef struct {
   int ordinal;
   DiskCache disk;
   CompileLimits compile;
-  int64_t job_bytes, device_bytes, formula_terms;
+  int64_t job_bytes, device_bytes, formula_terms, formula_depth;
   int64_t pool_ms;   // for which a free block is kept
   int64_t throwaway; // nonzero if the process serves one job, which may carry foreign code
   bool pooled;
@@ -71,9 +71,7 @@ struct JobPrivate {
   char plan[256];
   LaunchRecord launches[EXPLAINED_KERNELS];
   int kernel_count;
-  bool has_winner;
-  int64_t winning_block;
-  int winning_thread;
+  GmDense winning_blocks, winning_threads; // on the host; no data if there is no winner to explain
   bool hands_back;
   bool unchecked; // a kernel was launched since the status word was last read
 };

@@ -73,7 +73,7 @@ static void try_program(GmText text, FormulaKind kind) {
 
 static void try_condition(GmText text, GmDtype dtype) {
   GmError error = {0};
-  Condition *condition = condition_parse(text, dtype, &error);
+  Condition *condition = condition_parse(text, dtype, (FormulaLimits){0}, &error);
   if (!condition) {
     require_explained(&error);
     return;

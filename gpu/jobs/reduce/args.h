@@ -26,6 +26,7 @@ typedef struct {
   long long *least_at, *greatest_at;
   void *sum; // float64, int64 or uint64
   double *mean, *deviation;
+  long long *reader; // counted through the grid; -1 where there is no winner
 } ReduceOutputs;
 
 // What one block, or one CPU thread, found among the outputs that it wrote.

@@ -44,7 +44,8 @@ static void allocate_results(Job *job, State *state) {
                                     .greatest_at = results[GREATEST_AT],
                                     .sum = results[SUM],
                                     .mean = results[MEAN],
-                                    .deviation = results[DEVIATION]};
+                                    .deviation = results[DEVIATION],
+                                    .reader = results[READER]};
 }
 
 static void allocate_scratch(Job *job, State *state) {
@@ -92,6 +93,9 @@ static bool plan(Job *job, void *opaque) {
   Reduction *reduction = &state->reduction;
   if (!reduce_read_request(job, reduction))
     return false;
+  Quantity main = reduction->method->results[0].quantity;
+  reduction->wants[READER] = job->executor == EXECUTOR_CUDA && (main == LEAST_AT || main == GREATEST_AT) &&
+                             gm_bool(gm_get(job->params, "explain"), false);
   state->args = (ReduceArgs){.status = job->status,
                              .outer = reduction->outer,
                              .length = reduction->length,
@@ -174,21 +178,21 @@ static bool check_total(Job *job, const Reduction *reduction, Tally total) {
                  (long long)reduction->length, name);
 }
 
-// Follows the loops of rows.cuh and columns.cuh, for an array that is folded whole.
-static void explain_winner(Job *job, const State *state, int64_t index) {
-  const ReduceArgs *args = &state->args;
-  const Variant *variant = &state->plan.variant;
-  int64_t blocks = state->plan.fold.blocks;
-  if (args->across > 0) {
-    job_explain_winner(job, index / args->down / variant->depth % args->pieces % blocks,
-                       (int)(index % args->down) * args->across);
+static void explain_winners(Job *job, const State *state) {
+  GmDense blocks = state->reduction.result;
+  blocks.dtype = GM_INT64;
+  GmDense threads = blocks;
+  int64_t bytes = gm_dense_bytes(&blocks), block_threads = state->plan.fold.threads;
+  int64_t *block = job_alloc_host(job, bytes), *thread = job_alloc_host(job, bytes);
+  if (!job_download(job, thread, state->results[READER], bytes))
     return;
+  for (int64_t i = 0; i < state->reduction.outputs; i++) {
+    block[i] = thread[i] < 0 ? -1 : thread[i] / block_threads;
+    thread[i] %= block_threads;
   }
-  int group = 1 << args->group_shift, groups = variant->threads / group;
-  int64_t pack = index / variant->pack, tail = args->length - args->length % variant->pack;
-  int64_t piece = index < tail ? pack / group / variant->depth % args->pieces : 0;
-  int64_t lane = (index < tail ? pack : index - tail) % group;
-  job_explain_winner(job, piece / groups % blocks, (int)(piece % groups * group + lane));
+  blocks.data = block;
+  threads.data = thread;
+  job_explain_winners(job, blocks, threads);
 }
 
 static void write_coords(Job *job, const State *state, const void *device_index) {
@@ -196,8 +200,6 @@ static void write_coords(Job *job, const State *state, const void *device_index)
   int64_t index, coords[GM_MAX_RANK];
   if (!job_download(job, &index, device_index, sizeof index))
     return;
-  if (job->executor == EXECUTOR_CUDA)
-    explain_winner(job, state, index);
   for (int axis = x->rank - 1; axis >= 0; axis--) {
     coords[axis] = index % x->shape[axis];
     index /= x->shape[axis];
@@ -225,6 +227,8 @@ static bool finish(Job *job, void *opaque) {
     job_result(job, method->results[i].key);
     job_write_device_array(job, &array);
   }
+  if (reduction->wants[READER])
+    explain_winners(job, state);
   gm_write_integer(job_result(job, "skipped"), gm_dense_count(&reduction->x) - state->total.used);
   return job_ok(job);
 }

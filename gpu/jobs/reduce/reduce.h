@@ -6,7 +6,19 @@
 #include "gpu/job.h"
 #include "gpu/jobs/reduce/args.h"
 
-typedef enum { COUNT, LEAST, LEAST_AT, GREATEST, GREATEST_AT, SUM, MEAN, DEVIATION, QUANTITIES } Quantity;
+// READER is for `explain`: the thread that read the winner of an argmin or argmax.
+typedef enum {
+  COUNT,
+  LEAST,
+  LEAST_AT,
+  GREATEST,
+  GREATEST_AT,
+  SUM,
+  MEAN,
+  DEVIATION,
+  READER,
+  QUANTITIES
+} Quantity;
 
 typedef struct {
   const char *name;

@@ -165,7 +165,9 @@ static bool read_skips(Job *job, Reduction *reduction) {
 static bool read_where(Job *job, Reduction *reduction) {
   const GmValue *text = gm_get(job->params, "where");
   if (text)
-    reduction->where = condition_parse(gm_text(text), reduction->x.dtype, &job->error);
+    reduction->where =
+        condition_parse(gm_text(text), reduction->x.dtype,
+                        (FormulaLimits){job_formula_terms(job), job_formula_depth(job)}, &job->error);
   reduction->is_costly = reduction->where && condition_cost(reduction->where) > MOST_CHEAP_INSTRUCTIONS;
   return !text || reduction->where;
 }

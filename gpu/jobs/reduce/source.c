@@ -36,6 +36,7 @@ static void print_quantities(Text *source, const Reduction *reduction, bool long
   print_switch(source, "SUM", sums);
   print_switch(source, "LONG_SUM", long_sum);
   print_switch(source, "SPREAD", wants[DEVIATION]);
+  print_switch(source, "READER", wants[READER]);
 }
 
 // A mask is tested by its bits, of which a float's sign does not count.

@@ -13,6 +13,7 @@
   X(Index, count)                                                              \
   IF_LEAST(X(T, least) X(Index, least_at))                                     \
   IF_GREATEST(X(T, greatest) X(Index, greatest_at))                            \
+  IF_READER(X(i32, reader))                                                    \
   IF_SUM(X(Sum, sum) IF_LONG_SUM(X(i64, sum_high)))                            \
   IF_SPREAD(X(T, origin) X(f64, offset) X(f64, squares))
 // clang-format on
@@ -109,6 +110,7 @@ INLINE Summary add_cell(const ReduceArgs *args, Summary summary, Stored stored, 
 }
 
 INLINE Summary settle(Summary summary) {
+  IF_READER(summary.reader = (i32)(blockIdx.x * blockDim.x + threadIdx.x);)
 #if HAS_SPREAD
   f64 mean = summary.count > 0 ? summary.offset / (f64)summary.count : 0;
   summary.squares -= mean * summary.offset;
@@ -124,12 +126,12 @@ INLINE Summary merge_summaries(Summary a, Summary b) {
     return b;
 #if HAS_LEAST
   if (is_less(b.least, a.least) | (!is_less(a.least, b.least) & (b.least_at < a.least_at)))
-    a.least = b.least, a.least_at = b.least_at;
+    a.least = b.least, a.least_at = b.least_at IF_READER(, a.reader = b.reader);
 #endif
 #if HAS_GREATEST
   if (is_greater(b.greatest, a.greatest) |
       (!is_greater(a.greatest, b.greatest) & (b.greatest_at < a.greatest_at)))
-    a.greatest = b.greatest, a.greatest_at = b.greatest_at;
+    a.greatest = b.greatest, a.greatest_at = b.greatest_at IF_READER(, a.reader = b.reader);
 #endif
 #if HAS_SUM
   a = add_to_sum(a, b.sum, 0 IF_LONG_SUM(+b.sum_high));
@@ -181,6 +183,7 @@ INLINE Tally write_results(const ReduceArgs *args, i64 output, Summary summary, 
   IF_LEAST(write_winner(args, output, found, summary.least, summary.least_at, out->least, out->least_at);)
   IF_GREATEST(write_winner(args, output, found, summary.greatest, summary.greatest_at, out->greatest,
                            out->greatest_at);)
+  IF_READER(out->reader[output] = found ? summary.reader : -1;)
   IF_SUM(tally = write_sum(args, output, summary, tally);)
 #if HAS_SPREAD
   f64 squares = summary.squares < 0 ? 0 : summary.squares;

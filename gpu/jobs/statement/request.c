@@ -182,7 +182,7 @@ static bool read_shape(Job *job, FormulaRequest *request) {
 bool read_formula_request(Job *job, FormulaKind kind, FormulaRequest *request) {
   GmText dtype = gm_text(gm_get(job->params, "dtype"));
   *request = (FormulaRequest){kind, gm_text(gm_get(job->params, "formula")), .items = 1,
-                              .most_terms = job_formula_terms(job)};
+                              .limits = {job_formula_terms(job), job_formula_depth(job)}};
   request->has_dtype = dtype.length && gm_dtype_named(dtype.bytes, dtype.length, &request->dtype);
   Input *inputs = read_inputs(job, request);
   return inputs && read_batch(job, request, inputs) && read_shape(job, request);

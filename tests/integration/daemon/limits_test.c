@@ -21,6 +21,8 @@ static void frames_and_arrays_are_bounded(void **state) {
   refuses_frame("[limits]\nframe_bytes = 1M", "{x: %A}", &x, "1048576 bytes");
   refuses_frame("[limits]\nqueued_bytes = 1M", "{x: %A}", &x, "queued_bytes");
   refuses_frame("[limits]\narray_bytes = 1M", "{x: %A}", &x, "array_bytes");
+  refuses_frame("[limits]\narray_axes = 2", "{x: [[[1]]]}", NULL, "3 axes is over the limit `array_axes`, 2");
+  refuses_frame(NULL, "{x: [[[[[[[[[1]]]]]]]]]}", NULL, "8 axes");
   refuses_frame("[limits]\nframe_depth = 5", "{x: [[[1]]]}", NULL, "5 deep");
   refuses_frame(
       "[limits]\nframe_values = 64",

@@ -130,12 +130,44 @@ static void explain_names_the_winner_and_where_the_data_sat(void **state) {
   finish(fixture);
 }
 
+static void assert_readers(TestClient *client, const GmValue *result, const int64_t *blocks,
+                           const int64_t *threads, int count) {
+  GmDense block = test_array(client, result, "explain.winner.block");
+  assert_int_equal(gm_dense_count(&block), count);
+  assert_memory_equal(block.data, blocks, (size_t)count * sizeof *blocks);
+  assert_memory_equal(test_array(client, result, "explain.winner.thread").data, threads,
+                      (size_t)count * sizeof *threads);
+}
+
+static void explain_names_a_winner_for_each_row_or_column(void **state) {
+  (void)state;
+  Fixture fixture = start_cuda(NULL);
+  float x[3][100] = {[0][37] = 5, [0][70] = 5, [2][99] = 5};
+  for (int column = 0; column < 100; column++)
+    x[1][column] = -1;
+  // A warp for each row, so two rows for each block.
+  const GmValue *result =
+      test_call(fixture.client, "argmax",
+                "{x: %A, axis: 1, skip: -1, explain: true, force: 'short,threads=64,group=32,pack=1'}",
+                TEST_ARRAY(GM_FLOAT32, x, 3, 100));
+  assert_readers(fixture.client, result, (int64_t[]){0, -1, 1}, (int64_t[]){37 % 32, -1, 99 % 32}, 3);
+  // As 100 x 3, the columns' winners are in rows 0, 12 and 99.
+  // Blocks of 16 x 4 threads take bands of 16 rows in turn.
+  result = test_call(fixture.client, "argmax",
+                     "{x: %A, axis: 0, explain: true, force: 'narrow,threads=64,across=4,depth=1,pieces=4'}",
+                     TEST_ARRAY(GM_FLOAT32, x, 100, 3));
+  assert_readers(fixture.client, result, (int64_t[]){0, 0, 99 / 16 % 4},
+                 (int64_t[]){0, 12 * 4 + 1, 99 % 16 * 4 + 2}, 3);
+  finish(fixture);
+}
+
 int run_occupancy_tests(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(occupancy_of_a_described_gpu),
       cmocka_unit_test(source_is_compiled_for_a_described_gpu),
       cmocka_unit_test(the_table_equals_cudas_own_answer),
       cmocka_unit_test(explain_names_the_winner_and_where_the_data_sat),
+      cmocka_unit_test(explain_names_a_winner_for_each_row_or_column),
   };
   return cmocka_run_group_tests_name("occupancy", tests, NULL, NULL);
 }

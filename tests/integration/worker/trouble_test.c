@@ -122,6 +122,19 @@ static void a_formula_has_a_size_limit(void **state) {
   stop(rig);
 }
 
+static void a_formula_and_a_condition_have_a_depth_limit(void **state) {
+  (void)state;
+  Rig rig = start_with_compiler(NULL, "[limits]\nformula_depth = 8\n");
+  const char *job = "{formula: %s, inputs: {s: 1}, steps: 1}";
+  assert_int_equal(test_integer(test_call(rig.client, "iterate", job, "s = s+s+s+s+s+s+s+s"), "value"), 8);
+  assert_contains(test_refused(rig.client, GM_TOO_LARGE, "iterate", job, "s = s+s+s+s+s+s+s+s+s")->message,
+                  "8 deep (the limit `formula_depth`)");
+  assert_contains(
+      test_refused(rig.client, GM_TOO_LARGE, "sum", "{x: [1], where: 'x+x+x+x+x+x+x+x > 0'}")->message,
+      "formula_depth");
+  stop(rig);
+}
+
 static void kept_copies_make_way_and_come_back(void **state) {
   (void)state;
   if (access(test_program_path("gpumatd-double"), X_OK) != 0)
@@ -157,6 +170,7 @@ int main(void) {
       cmocka_unit_test(a_compile_has_a_time_limit),
       cmocka_unit_test(a_compile_has_a_memory_limit),
       cmocka_unit_test(a_formula_has_a_size_limit),
+      cmocka_unit_test(a_formula_and_a_condition_have_a_depth_limit),
       cmocka_unit_test(kept_copies_make_way_and_come_back),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

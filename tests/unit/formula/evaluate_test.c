@@ -114,7 +114,7 @@ static void faults_name_their_operation(void **state) {
 
 static bool holds(const char *text, GmDtype dtype, const void *element) {
   GmError error = {0};
-  Condition *condition = condition_parse((GmText){text, strlen(text)}, dtype, &error);
+  Condition *condition = condition_parse((GmText){text, strlen(text)}, dtype, (FormulaLimits){0}, &error);
   if (!condition)
     fail_msg("%s", error.message);
   bool result = condition_holds(condition, element, 0);
@@ -148,7 +148,8 @@ static void conditions_are_one_safe_expression(void **state) {
   };
   for (size_t i = 0; i < COUNT_OF(refused); i++) {
     GmError error = {0};
-    assert_null(condition_parse((GmText){refused[i][0], strlen(refused[i][0])}, GM_INT32, &error));
+    assert_null(condition_parse((GmText){refused[i][0], strlen(refused[i][0])}, GM_INT32, (FormulaLimits){0},
+                                &error));
     assert_int_equal(error.code, GM_BAD_FORMULA);
     assert_contains(error.message, refused[i][1]);
   }
