@@ -1,5 +1,6 @@
 #include "daemon/connection.h"
 
+#include "daemon/buffer.h"
 #include "daemon/chore.h"
 #include "daemon/request.h"
 #include "daemon/serve.h"
@@ -178,6 +179,7 @@ static void close_socket(User *user, int fd) {
 void connection_close(Connection *connection) {
   while (!list_is_empty(&connection->requests))
     request_end(OWNER(connection->requests.next, Request, on_connection));
+  buffers_orphan(connection);
   int fd = connection->link->fd;
   link_close(connection->link);
   close_socket(connection->user, fd);
@@ -205,6 +207,7 @@ static bool open_connection(User *user, int fd, GmError *error) {
   connection->link = link;
   list_init(&connection->node);
   list_init(&connection->requests);
+  list_init(&connection->buffers);
   list_append(&user->connections, &connection->node);
   set_charge(connection, QUOTA_CONNECTIONS, 1);
   update_charges(connection);

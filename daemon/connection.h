@@ -10,6 +10,8 @@ typedef struct {
   Link *link;
   List requests; // not yet answered, oldest first
   int64_t request_count;
+  List buffers;
+  uint64_t last_buffer;
   Load request_load;
   int64_t charged[QUOTA_COUNT]; // for what is half read or not yet sent
   bool may_hold_frames;         // reading paused with whole frames perhaps still in the reader

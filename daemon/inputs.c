@@ -1,5 +1,6 @@
 #include "daemon/inputs.h"
 
+#include "daemon/buffer.h"
 #include "protocol/memfd.h"
 
 #include <inttypes.h>
@@ -38,12 +39,20 @@ static bool add_named(Request *request, const GmValue *name, GmError *error) {
   return input && (input->kept = store_find(request->connection, gm_text(name), error));
 }
 
+static bool find_buffers(const Request *request, Input *input, GmError *error) {
+  GmDense *parts[3];
+  for (int i = gm_array_parts(&input->array, parts); i-- > 0;)
+    if (parts[i]->buffer && !(input->buffers[i] = buffer_resolve(request->connection, parts[i], error)))
+      return false;
+  return true;
+}
+
 static bool add_array(Request *request, const GmValue *value, GmError *error) {
   Input *input = add_input(request, value, error);
   if (!input || !gm_array_read(request->message, value, "an input", &input->array, error))
     return false;
   if (input->array.form != GM_NAMED)
-    return check_size(request, &input->array, error);
+    return check_size(request, &input->array, error) && find_buffers(request, input, error);
   input->kept = store_find(request->connection, input->array.name, error);
   return input->kept != NULL;
 }
@@ -77,7 +86,7 @@ bool inputs_find(Request *request, GmError *error) {
     if (value && !add(request, value, error))
       return false;
   }
-  return true;
+  return buffer_find_reply_room(request, error);
 }
 
 void inputs_free(Request *request) {
@@ -86,8 +95,11 @@ void inputs_free(Request *request) {
     for (int i = gm_array_parts(&input->array, parts); i-- > 0;)
       if (input->staged & 1u << i)
         close_off_loop(request->user, parts[i]->fd);
+    for (int i = 0; i < 3; i++)
+      buffer_release(input->buffers[i]);
     store_release(input->kept);
   }
+  buffer_release(request->reply_buffer);
   free(request->inputs);
 }
 
@@ -96,7 +108,7 @@ static bool needs_staging(const GmDense *part) {
 }
 
 InputSurvey inputs_survey(Request *request) {
-  InputSurvey survey = {0};
+  InputSurvey survey = {.fds = request->reply_buffer != NULL};
   for (int input = 0; input < request->input_count; input++) {
     GmDense *parts[3];
     for (int i = gm_array_parts(&request->inputs[input].array, parts); i-- > 0;) {
@@ -153,7 +165,7 @@ static void write_parameter(const Request *request, const GmValue *value, GmWrit
 
 static bool is_for_the_daemon(const GmValue *key) {
   return gm_text_is(key, "keep") || gm_text_is(key, "timeout") || gm_text_is(key, "reply_fds") ||
-         gm_text_is(key, "fds");
+         gm_text_is(key, "fds") || gm_text_is(key, "reply_buffer");
 }
 
 void inputs_write_job(const Request *request, GmWriter *writer) {
@@ -169,6 +181,10 @@ void inputs_write_job(const Request *request, GmWriter *writer) {
   if (request->job.may_hand_back || request->job.handed_back) {
     gm_write_key(writer, &map, request->job.handed_back ? "handed_back" : "may_hand_back");
     gm_write_bool(writer, true);
+  }
+  if (request->reply_buffer) {
+    gm_write_key(writer, &map, "reply_room");
+    gm_write_dense(writer, &request->reply_room);
   }
   gm_write_fd_count(writer, &map);
 }

@@ -1,5 +1,6 @@
 #include "daemon/request.h"
 
+#include "daemon/buffer.h"
 #include "daemon/inputs.h"
 #include "daemon/queue.h"
 #include "daemon/tally.h"
@@ -38,11 +39,36 @@ static void detach(Request *request) {
   queue_withdraw(request);
 }
 
+// A client that has its reply reuses the buffer, so a worker must be done with that first.
+static bool postpone_error(Request *request, const GmError *error) {
+  if (!request->reply_buffer || !request->job.sent)
+    return false;
+  request->late_error = malloc(sizeof *error);
+  if (request->late_error) {
+    *request->late_error = *error;
+    request->connection->request_count++;
+  } else {
+    request->connection->link->dead = true;
+  }
+  return true;
+}
+
+static void send_late_error(Request *request) {
+  Connection *connection = request->reply_buffer->connection;
+  if (connection) {
+    connection->request_count--;
+    connection_refuse(connection, request->message->id, request->late_error);
+  }
+  free(request->late_error);
+}
+
 void request_end(Request *request) {
   if (request->connection)
     detach(request);
   if (request->job.line || request->in_chore)
     return;
+  if (request->late_error)
+    send_late_error(request);
   inputs_free(request);
   store_release(request->output);
   free_message_off_loop(request->user, request->message);
@@ -53,7 +79,7 @@ void request_end(Request *request) {
 
 void request_fail(Request *request, const GmError *error) {
   request->outcome = error->code;
-  if (request->connection)
+  if (request->connection && !postpone_error(request, error))
     connection_refuse(request->connection, request->message->id, error);
   request_end(request);
 }

@@ -14,7 +14,8 @@ typedef struct {
   const GmValue *value; // where it stands in the parameters
   GmArray array;
   Kept *kept;
-  unsigned staged; // a bit for each part whose descriptor is our own copy of inline bytes
+  struct Buffer *buffers[3]; // for each part that lies in one
+  unsigned staged;           // a bit for each part whose descriptor is our own copy of inline bytes
 } Input;
 
 typedef struct Request Request;
@@ -51,6 +52,9 @@ struct Request {
   int input_count;
   Kept *output;
   GmArray source; // what goes into `output`
+  struct Buffer *reply_buffer;
+  GmDense reply_room;  // the bytes of that which results may take
+  GmError *late_error; // for the client, once no worker can write there any more
   JobState job;
 
   Chore chore;

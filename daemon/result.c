@@ -1,5 +1,6 @@
 #include "daemon/result.h"
 
+#include "daemon/buffer.h"
 #include "daemon/keep.h"
 #include "protocol/entries.h"
 #include "protocol/memfd.h"
@@ -36,6 +37,11 @@ static void send_reply(Reply *reply) {
   request_reply(request, &reply->parcel);
 }
 
+static bool takes_descriptors(const Request *request) {
+  return gm_bool(gm_get(request->message->params, "reply_fds"), false) &&
+         !gm_reader_misses_fds(request->connection->link->reader);
+}
+
 static void write_memfd(Reply *reply, GmDense dense) {
   GmWriter *writer = &reply->parcel.writer;
   int64_t bytes = gm_dense_bytes(&dense);
@@ -47,13 +53,13 @@ static void write_memfd(Reply *reply, GmDense dense) {
     return;
   }
   reply->parcel.file_bytes += bytes;
-  if (gm_bool(gm_get(reply->request->message->params, "reply_fds"), false))
+  if (takes_descriptors(reply->request))
     gm_write_dense(writer, &dense);
   else if (bytes <= UINT32_MAX)
     parcel_splice(&reply->parcel, &dense);
   else
     gm_fail(&reply->error, GM_TOO_LARGE,
-            "a result of %" PRId64 " bytes cannot go inline; ask with `reply_fds`", bytes);
+            "a result of %" PRId64 " bytes cannot go inline; ask with `reply_fds`, on a local socket", bytes);
 }
 
 static void write_value(Reply *reply, const GmValue *value) {
@@ -62,6 +68,10 @@ static void write_value(Reply *reply, const GmValue *value) {
   if (gm_is_integer(gm_get(value, "fd")) && gm_is_text(gm_get(value, "dtype"))) {
     if (gm_array_read(reply->request->answer, value, "a result", &array, &reply->error))
       write_memfd(reply, array.values);
+  } else if (reply->request->reply_buffer && gm_is_integer(gm_get(value, "buffer")) &&
+             gm_array_read(reply->request->answer, value, "a result", &array, &(GmError){0})) {
+    array.values.buffer = reply->request->reply_buffer->number;
+    gm_write_dense_in_buffer(writer, &array.values);
   } else if (value->type == MSGPACK_OBJECT_MAP) {
     gm_write_map(writer, value->via.map.size);
     for (uint32_t i = 0; i < value->via.map.size; i++) {

@@ -1,5 +1,6 @@
 #include "daemon/serve.h"
 
+#include "daemon/buffer.h"
 #include "daemon/keep.h"
 #include "daemon/metrics.h"
 #include "daemon/report.h"
@@ -53,9 +54,17 @@ typedef struct {
 } Service;
 
 static const Service services[] = {
-    {"put", NULL, keep_serve_put}, {"get", NULL, keep_serve_get}, {"drop", keep_write_drop},
-    {"list", keep_write_list},     {"status", report_status},     {"devices", NULL, report_devices},
-    {"jobs", report_jobs},         {"cancel", write_cancel},      {"methods", report_methods},
+    {"register", NULL, buffer_serve_register},
+    {"unregister", buffer_write_unregister},
+    {"put", NULL, keep_serve_put},
+    {"get", NULL, keep_serve_get},
+    {"drop", keep_write_drop},
+    {"list", keep_write_list},
+    {"status", report_status},
+    {"devices", NULL, report_devices},
+    {"jobs", report_jobs},
+    {"cancel", write_cancel},
+    {"methods", report_methods},
     {"metrics", report_metrics},
 };
 

@@ -47,13 +47,15 @@ static const struct {
     [QUOTA_UNREAD_BYTES] = {"bytes of unread replies", "read them"},
     [QUOTA_KEPT_ARRAYS] = {"kept arrays", "drop some"},
     [QUOTA_KEPT_BYTES] = {"bytes of kept arrays", "drop some"},
+    [QUOTA_BUFFER_BYTES] = {"bytes of registered buffers", "unregister some"},
 };
 
 bool user_has_room(const User *user, Quota quota, int64_t amount, GmError *error) {
   const Daemon *daemon = user->daemon;
   int64_t limit = daemon->config.quota[quota];
   if (amount > limit - user->used[quota]) {
-    bool lasts = amount > limit || quota == QUOTA_KEPT_ARRAYS || quota == QUOTA_KEPT_BYTES;
+    bool lasts = amount > limit || quota == QUOTA_KEPT_ARRAYS || quota == QUOTA_KEPT_BYTES ||
+                 quota == QUOTA_BUFFER_BYTES;
     return gm_fail(error, lasts ? GM_TOO_LARGE : GM_BUSY,
                    "a user may have %" PRId64 " %s (the limit `%s`); you have %" PRId64 " and need %" PRId64
                    " more: %s",

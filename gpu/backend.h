@@ -16,9 +16,9 @@ typedef struct Kernel Kernel;
 typedef struct {
   char label[16]; // "cuda:0" or "cpu"
   char name[256];
-  int architecture; // 90 for sm_90; 0 for the CPU
-  int processors;   // multiprocessors, or the CPU threads that jobs may use
-  int64_t memory_bytes; // that jobs may use
+  int architecture;               // 90 for sm_90; 0 for the CPU
+  int processors;                 // multiprocessors, or the CPU threads that jobs may use
+  int64_t memory_bytes;           // that jobs may use
   int64_t shared_bytes_per_block; // the most that a launch may ask for
 } DeviceFacts;
 
@@ -105,6 +105,10 @@ typedef struct {
   bool (*copy)(Stream *stream, void *to, const void *from, size_t bytes, GmError *error);
   bool (*upload)(Stream *stream, void *to, const GmDense *from, GmError *error);
   bool (*download)(Stream *stream, void *host, const void *from, size_t bytes, GmError *error);
+
+  // Locks host memory, so that `copy` can take it at the full speed of the bus. NULL on the CPU.
+  bool (*pin)(Device *device, void *memory, size_t bytes);
+  void (*unpin)(Device *device, void *memory); // may wait for every running kernel
 
   // In the child: from standard input to COMPILER_OUTPUT_FD, with complaints on standard error.
   int (*compile)(const char *path, const char *target);

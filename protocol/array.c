@@ -109,6 +109,23 @@ static bool read_inline(const Reading *reading, const GmValue *data, int64_t byt
                  given.length, bytes);
 }
 
+static bool read_offset(const Reading *reading, const GmValue *map, int64_t bytes, GmDense *dense) {
+  const GmValue *offset = gm_get(map, "offset");
+  dense->offset = offset ? gm_integer(offset, -1) : 0;
+  return (dense->offset >= 0 && dense->offset <= INT64_MAX - bytes) ||
+         gm_fail(reading->error, GM_BAD_REQUEST, "the `offset` of `%s` is no place in a file", reading->what);
+}
+
+static bool read_buffer(const Reading *reading, const GmValue *map, GmDense *dense) {
+  int64_t number = gm_integer(gm_get(map, "buffer"), 0);
+  dense->buffer = (uint64_t)number;
+  bool is_alone = !gm_get(map, "data") && (gm_get(map, "fd") != NULL) == reading->message->from_daemon;
+  return (number > 0 && is_alone) ||
+         gm_fail(reading->error, GM_BAD_REQUEST,
+                 "the `buffer` of `%s` must be a number from `register`, in place of `data` or `fd`",
+                 reading->what);
+}
+
 static bool read_descriptor(const Reading *reading, const GmValue *map, int64_t bytes, GmDense *dense) {
   int64_t index = gm_integer(gm_get(map, "fd"), -1);
   if (index < 0 || index >= reading->message->fd_count)
@@ -116,15 +133,12 @@ static bool read_descriptor(const Reading *reading, const GmValue *map, int64_t 
         reading->error, GM_BAD_REQUEST,
         "the `fd` of `%s` must count from 0 among the descriptors sent, and `fds` says there are %d",
         reading->what, reading->message->fd_count);
-  const GmValue *offset = gm_get(map, "offset");
   dense->fd = reading->message->fds[index];
-  dense->offset = offset ? gm_integer(offset, -1) : 0;
-  return (dense->offset >= 0 && dense->offset <= INT64_MAX - bytes) ||
-         gm_fail(reading->error, GM_BAD_REQUEST, "the `offset` of `%s` is no place in a file", reading->what);
+  return read_offset(reading, map, bytes, dense);
 }
 
 static bool read_dense_map(const Reading *reading, const GmValue *map, GmDense *dense) {
-  static const char *const keys[] = {"kept", "dtype", "shape", "data", "fd", "offset", NULL};
+  static const char *const keys[] = {"kept", "dtype", "shape", "data", "fd", "offset", "buffer", NULL};
   const char *const *allowed = reading->message->from_daemon ? keys : keys + 1;
   if (!check_keys(reading, map, allowed) || !read_dtype(reading, gm_get(map, "dtype"), &dense->dtype) ||
       !read_shape(reading, gm_get(map, "shape"), &dense->rank, dense->shape))
@@ -135,6 +149,10 @@ static bool read_dense_map(const Reading *reading, const GmValue *map, GmDense *
                    reading->what);
   dense->kept = (uint64_t)gm_integer(gm_get(map, "kept"), 0);
   const GmValue *data = gm_get(map, "data"), *fd = gm_get(map, "fd");
+  if (gm_get(map, "buffer") && !read_buffer(reading, map, dense))
+    return false;
+  if (dense->buffer && !fd)
+    return read_offset(reading, map, bytes, dense);
   if (data && (fd || gm_get(map, "offset")))
     return gm_fail(reading->error, GM_BAD_REQUEST, "`%s` must have either `data`, or `fd` and `offset`",
                    reading->what);

@@ -16,6 +16,9 @@ typedef struct {
   int fd;           // borrowed from the message, or -1
   int64_t offset;
   uint64_t kept; // daemon to worker only: a serial number under which these bytes may be cached, or 0
+  // The registered buffer that holds the bytes at `offset`, or 0. A client gives its connection's number for
+  // it; the daemon gives a worker a serial number, and `fd` too.
+  uint64_t buffer;
 } GmDense;
 
 typedef enum { GM_DENSE, GM_RAGGED, GM_SPARSE, GM_NAMED } GmArrayForm;

@@ -29,6 +29,7 @@ struct GmReader {
   GmScan scan;
   WaitingFd *waiting;
   int waiting_count;
+  bool fds_announced, fds_seen;
   void (*close_fd)(void *context, int fd);
   void *close_context;
 };
@@ -52,6 +53,7 @@ void gm_reader_close_with(GmReader *reader, void (*close_fd)(void *context, int 
 
 size_t gm_reader_held_bytes(const GmReader *reader) { return reader->end - reader->start; }
 int gm_reader_held_fds(const GmReader *reader) { return reader->waiting_count; }
+bool gm_reader_misses_fds(const GmReader *reader) { return reader->fds_announced && !reader->fds_seen; }
 
 uint64_t gm_reader_partial_id(const GmReader *reader) {
   size_t held = gm_reader_held_bytes(reader);
@@ -110,6 +112,7 @@ static size_t bytes_to_ask(const GmReader *reader) {
 }
 
 static bool keep_fd(GmReader *reader, WaitingFd arrival) {
+  reader->fds_seen = true;
   if (!reader->waiting)
     reader->waiting = malloc(MOST_WAITING_FDS * sizeof *reader->waiting);
   if (!reader->waiting || reader->waiting_count == MOST_WAITING_FDS) {
@@ -240,6 +243,7 @@ static bool claim_fds(GmReader *reader, GmMessage *message, GmError *error) {
     return true;
   if (wanted > GM_MAX_FDS)
     return gm_fail(error, GM_TOO_LARGE, "a message may carry at most %d descriptors", GM_MAX_FDS);
+  reader->fds_announced |= wanted > 0;
   int arrived = 0;
   while (arrived < reader->waiting_count && reader->waiting[arrived].read_from <= reader->position)
     arrived++;

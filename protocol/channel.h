@@ -34,6 +34,7 @@ GmIo gm_send(int socket, const GmWriter *writer, size_t *sent, int flags);
 
 size_t gm_reader_held_bytes(const GmReader *reader); // received, but not yet taken as a message
 int gm_reader_held_fds(const GmReader *reader);
+bool gm_reader_misses_fds(const GmReader *reader);     // some were announced, and none has ever come
 uint64_t gm_reader_partial_id(const GmReader *reader); // of the frame that is arriving, or 0
 
 // Closing a peer's descriptor can block. A reader gives those that no message claims to this function.

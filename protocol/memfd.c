@@ -68,12 +68,15 @@ bool gm_dense_check_file(const GmDense *dense, GmError *error) {
 }
 
 // Huge-page files take seals too, but a fault in one can still find no page.
-bool gm_dense_is_sealed(const GmDense *dense) {
-  const int needed = F_SEAL_SHRINK | F_SEAL_WRITE;
-  int seals = dense->fd < 0 ? -1 : fcntl(dense->fd, F_GET_SEALS);
+bool gm_memfd_has_seals(int fd, int needed) {
+  int seals = fd < 0 ? -1 : fcntl(fd, F_GET_SEALS);
   struct statfs system;
-  return seals >= 0 && (seals & needed) == needed && fstatfs(dense->fd, &system) == 0 &&
+  return seals >= 0 && (seals & needed) == needed && fstatfs(fd, &system) == 0 &&
          system.f_type == TMPFS_MAGIC;
+}
+
+bool gm_dense_is_sealed(const GmDense *dense) {
+  return gm_memfd_has_seals(dense->fd, F_SEAL_SHRINK | F_SEAL_WRITE);
 }
 
 bool gm_dense_copy(const GmDense *dense, int64_t from, int64_t bytes, void *to, GmError *error) {

@@ -11,6 +11,9 @@ int gm_memfd_create(int64_t bytes, GmError *error);               // not yet sea
 int gm_memfd_of(const void *data, int64_t bytes, GmError *error); // sealed
 bool gm_memfd_seal(int fd, GmError *error);                       // against any change; unmap it first
 
+// Whether it is a memfd with all these seals (F_SEAL_...) that can be mapped safely. Never blocks.
+bool gm_memfd_has_seals(int fd, int needed);
+
 // For an array by descriptor: refuses all but a regular file or memfd that is long enough. May block.
 bool gm_dense_check_file(const GmDense *dense, GmError *error);
 

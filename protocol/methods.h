@@ -47,6 +47,7 @@ typedef struct {
   const char *example;        // a whole command line
   const GmParam *params;      // its own; ends with a NULL name
   const GmResultKey *results; // the main one first; ends with a NULL name
+  bool wire_only;             // of use only to a program that stays connected
 } GmMethod;
 
 const GmMethod *gm_method_at(size_t index); // NULL past the last

@@ -231,7 +231,7 @@ void *gm_write_dense_space(GmWriter *writer, const GmDense *dense) {
   return extend(writer, (size_t)gm_dense_bytes(dense));
 }
 
-static void attach(GmWriter *writer, int fd) {
+void gm_writer_attach(GmWriter *writer, int fd) {
   if (!writer->fds)
     writer->fds = malloc(GM_MAX_FDS * sizeof *writer->fds);
   bool has_room = !writer->failed && writer->fds && writer->fd_count < GM_MAX_FDS;
@@ -242,18 +242,31 @@ static void attach(GmWriter *writer, int fd) {
     writer->fds[writer->fd_count++] = copy;
 }
 
+static void write_place(GmWriter *writer, const GmDense *dense) {
+  if (dense->buffer) {
+    gm_write_string(writer, "buffer");
+    gm_write_unsigned(writer, dense->buffer);
+  }
+  gm_write_string(writer, "offset");
+  gm_write_integer(writer, dense->offset);
+}
+
+void gm_write_dense_in_buffer(GmWriter *writer, const GmDense *dense) {
+  start_dense(writer, dense, 2);
+  write_place(writer, dense);
+}
+
 void gm_write_dense(GmWriter *writer, const GmDense *dense) {
   if (dense->fd < 0) {
     gm_write_dense_head(writer, dense);
     gm_write_encoded(writer, dense->data, (size_t)gm_dense_bytes(dense));
     return;
   }
-  start_dense(writer, dense, 2);
+  start_dense(writer, dense, 2 + (dense->buffer != 0));
   gm_write_string(writer, "fd");
   gm_write_integer(writer, writer->fd_count);
-  gm_write_string(writer, "offset");
-  gm_write_integer(writer, dense->offset);
-  attach(writer, dense->fd);
+  write_place(writer, dense);
+  gm_writer_attach(writer, dense->fd);
 }
 
 static void write_part(GmWriter *writer, const char *key, const GmDense *dense) {

@@ -43,11 +43,14 @@ GmOpenMap gm_open_map(GmWriter *writer);
 void gm_write_key(GmWriter *writer, GmOpenMap *map, const char *key);
 void gm_write_text_key(GmWriter *writer, GmOpenMap *map, GmText key);
 
+void gm_writer_attach(GmWriter *writer, int fd); // a duplicate of it
+
 // The last entry of a message's parameters or result: `fds`, if any descriptor was attached.
 void gm_write_fd_count(GmWriter *writer, GmOpenMap *map);
 
 // Inline if `fd` is negative; otherwise attaches a duplicate of the descriptor.
 void gm_write_dense(GmWriter *writer, const GmDense *dense);
+void gm_write_dense_in_buffer(GmWriter *writer, const GmDense *dense); // by `buffer` and `offset` alone
 void gm_write_array(GmWriter *writer, const GmArray *array);
 
 // Writes an inline array of this type and shape, and returns where its bytes go: valid until the next write.

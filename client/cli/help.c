@@ -84,7 +84,8 @@ void help_overview(FILE *file) {
         "number.\n\nMethods:\n",
         file);
   for (size_t k = 0; (method = gm_method_at(k)); k++)
-    fprintf(file, "  %-12s%s\n", method->name, method->help);
+    if (!method->wire_only)
+      fprintf(file, "  %-12s%s\n", method->name, method->help);
   fputs("\nOptions:\n", file);
   for (OptionId id = 0; id < OPTION_COUNT; id++)
     print_option(file, &options[id]);
@@ -153,7 +154,8 @@ static void print_param_table(FILE *file, const GmMethod *method, size_t from, s
 }
 
 static void print_section(FILE *file, const GmMethod *method, const GmMethod *previous) {
-  fprintf(file, "\n## %s\n\n%s.\n\n```sh\n%s\n```\n", method->name, method->help, method->example);
+  fprintf(file, "\n## %s\n\n%s.\n\n```%s\n%s\n```\n", method->name, method->help,
+          method->wire_only ? "json" : "sh", method->example);
   if (previous && previous->params == method->params && own_param_count(method))
     fprintf(file, "\nThe parameters are those of [%s](#%s).\n", previous->name, previous->name);
   else

@@ -3,6 +3,7 @@
 
 #include "client/lib/locate.h"
 #include "protocol/channel.h"
+#include "protocol/memfd.h"
 
 #include <errno.h>
 #include <math.h>
@@ -23,6 +24,7 @@ static const GmFrameLimits reply_limits = {.bytes = SIZE_MAX / 4, .values = UINT
 typedef struct {
   uint32_t id;
   GmMessage *reply; // NULL until it comes
+  GpumatBuffer *buffer;
 } Pending;
 
 struct GpumatClient {
@@ -33,6 +35,9 @@ struct GpumatClient {
   GmError broken; // why the connection can no longer be used
   GpumatProgress *on_progress;
   void *progress_context;
+  GpumatBuffer *buffers;
+  uint32_t probe_id; // of the request that shows whether descriptors pass
+  enum { FDS_UNTRIED, FDS_TRIED, FDS_PASS, FDS_LOST } descriptors;
 };
 
 static int compare_ids(const void *a, const void *b) {
@@ -46,19 +51,22 @@ static Pending *find_pending(GpumatClient *client, uint64_t id) {
   return found ? *found : NULL;
 }
 
-static bool add_pending(GpumatClient *client, uint32_t id) {
+static bool add_pending(GpumatClient *client, uint32_t id, GpumatBuffer *buffer) {
   Pending *pending = calloc(1, sizeof *pending);
   if (!pending)
     return false;
   pending->id = id;
-  if (tsearch(pending, &client->pending, compare_ids))
-    return true;
-  free(pending);
-  return false;
+  if (!tsearch(pending, &client->pending, compare_ids)) {
+    free(pending);
+    return false;
+  }
+  pending->buffer = gm_buffer_hold(buffer);
+  return true;
 }
 
 static void free_pending(void *pending) {
   gm_message_free(((Pending *)pending)->reply);
+  gm_buffer_release(((Pending *)pending)->buffer);
   free(pending);
 }
 
@@ -92,11 +100,15 @@ GpumatClient *gpumat_connect(const char *socket, unsigned flags, GpumatError *er
 void gpumat_close(GpumatClient *client) {
   if (!client)
     return;
+  for (GpumatBuffer *buffer = client->buffers; buffer; buffer = buffer->next)
+    buffer->client = NULL;
   close(client->socket);
   gm_reader_free(client->reader);
   tdestroy(client->pending, free_pending);
   free(client);
 }
+
+GpumatBuffer **gm_client_buffers(GpumatClient *client) { return &client->buffers; }
 
 void gpumat_on_progress(GpumatClient *client, GpumatProgress *callback, void *context) {
   client->on_progress = callback;
@@ -115,6 +127,9 @@ static void deliver(GpumatClient *client, GmMessage *message) {
     pending->reply = message;
     return;
   }
+  if (message->kind == GM_REPLY && message->id == client->probe_id && client->descriptors == FDS_TRIED)
+    client->descriptors =
+        gm_text_is(gm_get(message->failure, "code"), gm_code_name(GM_BAD_REQUEST)) ? FDS_LOST : FDS_PASS;
   // No request has id 0, so that is the daemon refusing the connection itself.
   if (message->kind == GM_REPLY && message->id == 0 && message->failure)
     gm_error_read(message->failure, &client->broken);
@@ -166,11 +181,42 @@ static bool transmit(GpumatClient *client, const GmWriter *writer) {
   return false;
 }
 
+// A socket forwarded by ssh drops descriptors silently. The daemon learns that from this request, before it
+// answers any other, so only a client with a descriptor to send need wait for the reply.
+static bool try_descriptors(GpumatClient *client, GmError *error) {
+  if (client->descriptors != FDS_UNTRIED)
+    return true;
+  int fd = gm_memfd_create(0, error);
+  if (fd < 0)
+    return false;
+  GmWriter writer = {0};
+  gm_write_request_head(&writer, client->probe_id = gm_client_next_id(client), "status");
+  GmOpenMap params = gm_open_map(&writer);
+  gm_writer_attach(&writer, fd);
+  gm_write_fd_count(&writer, &params);
+  close(fd);
+  bool written = !writer.failed || gm_fail_memory(error);
+  if (written) {
+    client->descriptors = FDS_TRIED;
+    transmit(client, &writer);
+  }
+  gm_writer_free(&writer);
+  return written;
+}
+
+// If the trial cannot be made, sending fails for the same reason.
+bool gm_client_passes_fds(GpumatClient *client) {
+  try_descriptors(client, &(GmError){0});
+  while (client->descriptors == FDS_TRIED && is_usable(client))
+    receive(client, 0);
+  return client->descriptors != FDS_LOST;
+}
+
 static bool send_request(GpumatRequest *request, bool wants_reply) {
   GpumatClient *client = request->client;
-  if (!gm_request_finish(request))
+  if (!gm_request_finish(request) || !try_descriptors(client, &request->error))
     return false;
-  if (wants_reply && !add_pending(client, request->id))
+  if (wants_reply && !add_pending(client, request->id, request->reply_buffer))
     return gm_fail_memory(&request->error);
   if (transmit(client, &request->writer))
     return true;
@@ -201,10 +247,14 @@ uint32_t gpumat_send(GpumatRequest *request, GpumatError *error) {
   return send_and_free(request, true, error);
 }
 
+bool gm_send_unheeded(GpumatRequest *request, GpumatError *error) {
+  return send_and_free(request, false, error) != 0;
+}
+
 bool gpumat_cancel(GpumatClient *client, uint32_t id, GpumatError *error) {
   GpumatRequest *request = gpumat_request(client, "cancel");
   gpumat_add_integer(request, "id", id);
-  return send_and_free(request, false, error) != 0;
+  return gm_send_unheeded(request, error);
 }
 
 static int64_t now_in_microseconds(void) {
@@ -258,7 +308,7 @@ GpumatReply *gpumat_wait(GpumatClient *client, uint32_t id, GpumatError *error) 
   } else if (pending->reply->failure) {
     gm_error_read(pending->reply->failure, &failure);
   } else {
-    reply = gm_reply_new(pending->reply);
+    reply = gm_reply_new(pending->reply, pending->buffer);
     pending->reply = NULL;
     if (!reply)
       gm_fail_memory(&failure);

@@ -17,6 +17,7 @@ typedef struct GpumatClient GpumatClient;
 typedef struct GpumatRequest GpumatRequest;
 typedef struct GpumatReply GpumatReply;
 typedef struct GpumatValue GpumatValue;
+typedef struct GpumatBuffer GpumatBuffer;
 
 typedef struct {
   char code[32]; // "bad_formula", "no_daemon", ...
@@ -67,7 +68,7 @@ void gpumat_add_kept(GpumatRequest *request, const char *key, const char *name);
 void gpumat_add_array(GpumatRequest *request, const char *key, const GpumatArray *array); // copies the data
 
 // The elements lie in a regular file or memfd, from `offset` on, and `array->data` is unused. The daemon
-// reads them itself. The caller may close `fd` at once.
+// reads them itself, unless the socket is forwarded. The caller may close `fd` at once.
 void gpumat_add_file(GpumatRequest *request, const char *key, const GpumatArray *array, int fd,
                      int64_t offset);
 
@@ -75,6 +76,23 @@ void gpumat_add_file(GpumatRequest *request, const char *key, const GpumatArray 
 void gpumat_begin_map(GpumatRequest *request, const char *key);
 void gpumat_begin_list(GpumatRequest *request, const char *key, size_t count);
 void gpumat_end(GpumatRequest *request);
+
+// ---- Shared buffers: memory that is registered with the daemon once, and that a GPU then reads and writes
+// directly. On a forwarded socket they are ordinary memory, and the same calls send and receive bytes.
+
+GpumatBuffer *gpumat_buffer_new(GpumatClient *client, size_t bytes, GpumatError *error); // zeroed, or NULL
+void *gpumat_buffer_data(const GpumatBuffer *buffer);                                    // aligned to a page
+
+// Before or after its client is closed. Jobs and replies that still use the memory keep it. Accepts NULL.
+void gpumat_buffer_free(GpumatBuffer *buffer);
+
+// `array->data` points into the buffer. Nothing is copied, so leave the elements alone until the reply.
+void gpumat_add_shared(GpumatRequest *request, const char *key, const GpumatArray *array,
+                       GpumatBuffer *buffer);
+
+// Lets a job write its result arrays of over 64 KiB, as far as they fit, into these bytes of the buffer. Read
+// them with gpumat_array as usual; they last until those bytes are next written.
+void gpumat_reply_into(GpumatRequest *request, GpumatBuffer *buffer, size_t offset, size_t bytes);
 
 // ---- Calling
 

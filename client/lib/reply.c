@@ -17,16 +17,17 @@ typedef struct View {
 
 struct GpumatReply {
   GmMessage *message;
+  GpumatBuffer *buffer; // that its arrays may lie in
   View *views;
 };
 
 static const GmValue *inner(const GpumatValue *value) { return (const GmValue *)value; }
 static const GpumatValue *outer(const GmValue *value) { return (const GpumatValue *)value; }
 
-GpumatReply *gm_reply_new(GmMessage *message) {
+GpumatReply *gm_reply_new(GmMessage *message, GpumatBuffer *buffer) {
   GpumatReply *reply = calloc(1, sizeof *reply);
   if (reply)
-    reply->message = message;
+    *reply = (GpumatReply){.message = message, .buffer = gm_buffer_hold(buffer)};
   else
     gm_message_free(message);
   return reply;
@@ -42,6 +43,7 @@ void gpumat_reply_free(GpumatReply *reply) {
     else
       free(view->memory);
   }
+  gm_buffer_release(reply->buffer);
   gm_message_free(reply->message);
   free(reply);
 }
@@ -65,7 +67,8 @@ GpumatKind gpumat_kind(const GpumatValue *value) {
   case MSGPACK_OBJECT_ARRAY:
     return GPUMAT_LIST;
   case MSGPACK_OBJECT_MAP:
-    return gm_is_text(gm_get(object, "dtype")) && (gm_get(object, "data") || gm_get(object, "fd"))
+    return gm_is_text(gm_get(object, "dtype")) &&
+                   (gm_get(object, "data") || gm_get(object, "fd") || gm_get(object, "buffer"))
                ? GPUMAT_ARRAY
                : GPUMAT_MAP;
   default:
@@ -114,6 +117,14 @@ const char *gpumat_text(const GpumatValue *value, size_t *length) {
   return text.length ? text.bytes : "";
 }
 
+static bool find_in_buffer(const GpumatBuffer *buffer, GmDense *dense, GmError *error) {
+  if (!buffer || dense->buffer != buffer->number ||
+      dense->offset + gm_dense_bytes(dense) > (int64_t)buffer->bytes)
+    return gm_fail(error, GM_BAD_REQUEST, "the value lies outside the buffer given to gpumat_reply_into");
+  dense->data = buffer->memory + dense->offset;
+  return true;
+}
+
 static bool bring_near(GmDense *dense, View *view, GmError *error) {
   int64_t bytes = gm_dense_bytes(dense), size = (int64_t)gm_dtype_size(dense->dtype);
   if (dense->fd < 0 && (uintptr_t)dense->data % (uintptr_t)size == 0)
@@ -146,6 +157,7 @@ static View *add_view(GpumatReply *reply, const GpumatValue *value, GmError *err
   if (!gm_array_read(reply->message, inner(value), "the value", &array, error) ||
       (array.form != GM_DENSE &&
        !gm_fail(error, GM_BAD_REQUEST, "the value is no dense array; read its parts by key")) ||
+      (array.values.buffer && !find_in_buffer(reply->buffer, &array.values, error)) ||
       !bring_near(&array.values, view, error)) {
     free(view->memory);
     free(view);

@@ -23,13 +23,15 @@ GpumatRequest *gpumat_request(GpumatClient *client, const char *method) {
 }
 
 void gpumat_request_free(GpumatRequest *request) {
-  if (request)
-    gm_writer_free(&request->writer);
+  if (!request)
+    return;
+  gm_writer_free(&request->writer);
+  gm_buffer_release(request->reply_buffer);
   free(request);
 }
 
-// Writes the key, or counts the item. False if no value should follow.
-static bool start_entry(GpumatRequest *request, const char *key) {
+// Writes the key, or counts the item.
+bool gm_request_start_entry(GpumatRequest *request, const char *key) {
   if (!request || request->error.code != GM_OK)
     return false;
   GmNest *nest = &request->nests[request->depth];
@@ -44,45 +46,60 @@ static bool start_entry(GpumatRequest *request, const char *key) {
 }
 
 void gpumat_add_nil(GpumatRequest *request, const char *key) {
-  if (start_entry(request, key))
+  if (gm_request_start_entry(request, key))
     gm_write_nil(&request->writer);
 }
 
 void gpumat_add_bool(GpumatRequest *request, const char *key, bool value) {
-  if (start_entry(request, key))
+  if (gm_request_start_entry(request, key))
     gm_write_bool(&request->writer, value);
 }
 
 void gpumat_add_integer(GpumatRequest *request, const char *key, int64_t value) {
-  if (start_entry(request, key))
+  if (gm_request_start_entry(request, key))
     gm_write_integer(&request->writer, value);
 }
 
 void gpumat_add_unsigned(GpumatRequest *request, const char *key, uint64_t value) {
-  if (start_entry(request, key))
+  if (gm_request_start_entry(request, key))
     gm_write_unsigned(&request->writer, value);
 }
 
 void gpumat_add_real(GpumatRequest *request, const char *key, double value) {
-  if (start_entry(request, key))
+  if (gm_request_start_entry(request, key))
     gm_write_real(&request->writer, value);
 }
 
 void gpumat_add_text(GpumatRequest *request, const char *key, const char *text) {
   if (!text)
     gpumat_add_nil(request, key);
-  else if (start_entry(request, key))
+  else if (gm_request_start_entry(request, key))
     gm_write_string(&request->writer, text);
 }
 
 void gpumat_add_kept(GpumatRequest *request, const char *key, const char *name) {
-  if (start_entry(request, key))
+  if (gm_request_start_entry(request, key))
     gm_write_array(&request->writer, &(GmArray){.form = GM_NAMED, .name = {name, strlen(name)}});
+}
+
+static bool fits_a_frame(GpumatRequest *request, const GmDense *dense) {
+  return gm_dense_bytes(dense) <= UINT32_MAX ||
+         gm_fail(
+             &request->error, GM_TOO_LARGE,
+             "an array of 4 GiB or more can travel only by descriptor, and a forwarded socket carries none");
+}
+
+static void write_file_as_bytes(GpumatRequest *request, const GmDense *dense) {
+  if (!gm_dense_check_file(dense, &request->error) || !fits_a_frame(request, dense))
+    return;
+  void *space = gm_write_dense_space(&request->writer, dense);
+  if (space)
+    gm_dense_copy(dense, 0, gm_dense_bytes(dense), space, &request->error);
 }
 
 void gpumat_add_array(GpumatRequest *request, const char *key, const GpumatArray *array) {
   GmDense dense;
-  if (!start_entry(request, key) || !gm_array_import(array, &dense, &request->error))
+  if (!gm_request_start_entry(request, key) || !gm_array_import(array, &dense, &request->error))
     return;
   int64_t bytes = gm_dense_bytes(&dense);
   if (bytes > 0 && !dense.data) {
@@ -90,9 +107,11 @@ void gpumat_add_array(GpumatRequest *request, const char *key, const GpumatArray
     return;
   }
   if (bytes > GM_INLINE_BYTES && request->writer.fd_count < GM_MAX_FDS &&
+      gm_client_passes_fds(request->client) &&
       (dense.fd = gm_memfd_of(dense.data, bytes, &request->error)) < 0)
     return;
-  gm_write_dense(&request->writer, &dense);
+  if (dense.fd >= 0 || fits_a_frame(request, &dense))
+    gm_write_dense(&request->writer, &dense);
   if (dense.fd >= 0)
     close(dense.fd);
 }
@@ -100,12 +119,14 @@ void gpumat_add_array(GpumatRequest *request, const char *key, const GpumatArray
 void gpumat_add_file(GpumatRequest *request, const char *key, const GpumatArray *array, int fd,
                      int64_t offset) {
   GmDense dense;
-  if (!start_entry(request, key) || !gm_array_import(array, &dense, &request->error))
+  if (!gm_request_start_entry(request, key) || !gm_array_import(array, &dense, &request->error))
     return;
   dense.fd = fd;
   dense.offset = offset;
   if (fcntl(fd, F_GETFD) < 0)
     gm_fail(&request->error, GM_BAD_REQUEST, "descriptor %d is not open", fd);
+  else if (!gm_client_passes_fds(request->client))
+    write_file_as_bytes(request, &dense);
   else if (request->writer.fd_count == GM_MAX_FDS)
     gm_fail(&request->error, GM_TOO_LARGE, "a request may carry at most %d descriptors", GM_MAX_FDS);
   else
@@ -113,9 +134,10 @@ void gpumat_add_file(GpumatRequest *request, const char *key, const GpumatArray 
 }
 
 static bool can_nest(GpumatRequest *request, const char *key) {
-  return start_entry(request, key) && (request->depth + 1 < GM_REQUEST_DEPTH ||
-                                       gm_fail(&request->error, GM_TOO_LARGE,
-                                               "lists and maps nest at most %d deep", GM_REQUEST_DEPTH - 1));
+  return gm_request_start_entry(request, key) &&
+         (request->depth + 1 < GM_REQUEST_DEPTH ||
+          gm_fail(&request->error, GM_TOO_LARGE, "lists and maps nest at most %d deep",
+                  GM_REQUEST_DEPTH - 1));
 }
 
 void gpumat_begin_map(GpumatRequest *request, const char *key) {

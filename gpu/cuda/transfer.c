@@ -169,3 +169,17 @@ bool cuda_download(Stream *stream, void *host, const void *from, size_t bytes, G
   memcpy(host, from, bytes);
   return true;
 }
+
+// Memory that cannot be pinned still goes through the ring, and a sticky error meets the next call.
+bool cuda_pin(Device *device, void *memory, size_t bytes) {
+  (void)device;
+  if (cudaHostRegister(memory, bytes, cudaHostRegisterDefault) == cudaSuccess)
+    return true;
+  (void)cudaGetLastError();
+  return false;
+}
+
+void cuda_unpin(Device *device, void *memory) {
+  if (cudaSetDevice(device->ordinal) == cudaSuccess)
+    (void)cudaHostUnregister(memory);
+}

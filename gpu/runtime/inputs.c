@@ -19,9 +19,12 @@ static bool upload(Job *job, void *to, const GmDense *from) {
   if (!job_ok(job))
     return false;
   double start = clock_seconds();
-  bool done = gm_dense_bytes(from) == 0 || own->runtime->backend->upload(own->stream, to, from, &job->error);
+  if (is_worth_mapping(from))
+    upload_from_buffer(job, to, from);
+  else if (gm_dense_bytes(from) > 0)
+    own->runtime->backend->upload(own->stream, to, from, &job->error);
   own->copy_seconds += clock_seconds() - start;
-  return done;
+  return job_ok(job);
 }
 
 bool job_upload(Job *job, void *to, const void *host, int64_t bytes) {
@@ -67,6 +70,7 @@ void kept_copies_drop(Runtime *runtime, uint64_t serial) {
   KeptCopies *kept = &runtime->kept;
   atomic_store(&kept->dropped[atomic_fetch_add(&kept->drop_count, 1) % REMEMBERED_DROPS], serial);
   cache_drop(&kept->cache, &serial, sizeof serial);
+  cache_drop(&runtime->buffers, &serial, sizeof serial);
 }
 
 static bool was_dropped(KeptCopies *kept, uint64_t serial) {

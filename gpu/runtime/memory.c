@@ -35,6 +35,9 @@ static void release(Runtime *runtime, const Holding *holding) {
   case HOLDS_KEPT_COPY:
     cache_release(&runtime->kept.cache, holding->entry);
     break;
+  case HOLDS_BUFFER:
+    cache_release(&runtime->buffers, holding->entry);
+    break;
   case HOLDS_MODULE:
     cache_release(&runtime->modules, holding->entry);
     break;

@@ -94,8 +94,10 @@ static bool write_array(Job *job, GmDense array, bool on_host) {
     return false;
   array.fd = -1;
   array.offset = 0;
-  array.kept = 0;
+  array.kept = array.buffer = 0;
   int64_t bytes = gm_dense_bytes(&array);
+  if (bytes > GM_INLINE_BYTES && write_into_buffer(job, array, on_host))
+    return job_ok(job);
   // Past the most descriptors that a message can bear, arrays go inline.
   if (bytes > GM_INLINE_BYTES && job->reply.fd_count < GM_MAX_FDS)
     return write_by_descriptor(job, array, on_host);

@@ -40,6 +40,7 @@ typedef struct {
   int64_t host_bytes;
   Pool pool;
   KeptCopies kept;
+  Cache buffers; // the clients' registered ones, mapped
   Cache modules;
   Turns turns;
   pthread_mutex_t sending;
@@ -48,7 +49,7 @@ typedef struct {
 // Something that a job gives back when it ends.
 typedef struct Holding {
   struct Holding *next;
-  enum { HOLDS_BLOCK, HOLDS_HOST_MEMORY, HOLDS_MAPPING, HOLDS_KEPT_COPY, HOLDS_MODULE } kind;
+  enum { HOLDS_BLOCK, HOLDS_HOST_MEMORY, HOLDS_MAPPING, HOLDS_KEPT_COPY, HOLDS_BUFFER, HOLDS_MODULE } kind;
   Block block;
   CacheEntry *entry;
 } Holding;
@@ -65,6 +66,7 @@ struct JobPrivate {
   const atomic_bool *cancelled;
   Holding *holdings;
   int64_t device_bytes, host_bytes; // the footprint so far
+  int64_t reply_used;               // bytes of the request's `reply_room`
   double compile_seconds, copy_seconds;
   bool read_from_disk, compiled; // some kernel that it needed
   double last_progress;
@@ -105,6 +107,15 @@ Block job_take_block(Job *job, int64_t bytes); // neither charged nor held
 
 void kept_copies_init(Runtime *runtime);
 void kept_copies_drop(Runtime *runtime, uint64_t serial);
+
+// ---- buffers.c
+
+void buffers_init(Runtime *runtime);
+bool is_worth_mapping(const GmDense *dense); // in a registered buffer, and large
+bool upload_from_buffer(Job *job, void *to, const GmDense *from);
+
+// Writes the array's value to job->reply, if the client's buffer has room for it. False only if it has not.
+bool write_into_buffer(Job *job, GmDense array, bool on_host);
 
 // ---- kernels.c
 

@@ -106,6 +106,7 @@ static void open_runtime(Runtime *runtime) {
   runtime->host_bytes = host_memory_bytes();
   open_pool(runtime);
   kept_copies_init(runtime);
+  buffers_init(runtime);
   modules_init(runtime);
   turns_init(&runtime->turns);
 }

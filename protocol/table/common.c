@@ -12,6 +12,11 @@ const GmParam gm_job_params[] = {
     {"progress", GM_PARAM_FLAG, 0, "report progress while the job runs"},
     {"explain", GM_PARAM_FLAG, 0, "say how the job was run"},
     {"force", GM_PARAM_TEXT, 0, "pick a kernel and its sizes, as PLAN,KEY=N,...; for tests and tuning"},
+    {"reply_buffer", GM_PARAM_INTEGER, GM_POSITIVE | GM_WIRE_ONLY,
+     "write large result arrays into this registered buffer"},
+    {"reply_offset", GM_PARAM_INTEGER, GM_NOT_NEGATIVE | GM_WIRE_ONLY, "from this byte of it on", "0"},
+    {"reply_bytes", GM_PARAM_INTEGER, GM_NOT_NEGATIVE | GM_WIRE_ONLY, "using at most so many bytes",
+     "the rest"},
     {NULL},
 };
 

@@ -29,6 +29,17 @@ static const GmParam cancel_params[] = {
     {NULL},
 };
 
+static const GmParam unregister_params[] = {
+    {"buffer", GM_PARAM_INTEGER, GM_REQUIRED | GM_POSITIVE | GM_WIRE_ONLY, "its number, from `register`"},
+    {NULL},
+};
+
+static const GmResultKey buffer_results[] = {
+    {"buffer", "its number on this connection"},
+    {"bytes", "its size"},
+    {NULL},
+};
+
 static const GmResultKey kept_results[] = {
     {"name", "the array's name"},
     {"bytes", "its size"},
@@ -82,6 +93,10 @@ const GmMethod gm_service_methods[] = {
     {"get", NULL, "Fetch a kept array", "gpumat get big -o heights.npy", get_params, get_results},
     {"drop", NULL, "Forget a kept array", "gpumat drop big", name_params, kept_results},
     {"list", NULL, "List your kept arrays", "gpumat list", no_params, list_results},
+    {"register", NULL, "Share the memfd sent with this request, for later inputs and results to lie in",
+     "[0, 1, \"register\", [{\"fds\": 1}]]", no_params, buffer_results, .wire_only = true},
+    {"unregister", NULL, "Give up a registered buffer", "[0, 2, \"unregister\", [{\"buffer\": 1}]]",
+     unregister_params, buffer_results, .wire_only = true},
     {"status", NULL, "Show the state of the daemon and its workers", "gpumat status", no_params,
      status_results},
     {"devices", NULL, "Describe the devices that can run jobs", "gpumat devices", no_params, devices_results},

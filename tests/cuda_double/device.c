@@ -4,6 +4,7 @@
 #include "gpu/cuda/cuda.h"
 
 #include <malloc.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,6 +81,21 @@ cudaError_t cudaHostAlloc(void **memory, size_t bytes, unsigned flags) {
 
 cudaError_t cudaFreeHost(void *memory) {
   free(memory);
+  return sticky;
+}
+
+// Tests count these lines in the daemon's log.
+cudaError_t cudaHostRegister(void *memory, size_t bytes, unsigned flags) {
+  (void)memory, (void)flags;
+  if (getenv("GPUMAT_DOUBLE_PINS"))
+    fprintf(stderr, "pinned %zu\n", bytes);
+  return sticky;
+}
+
+cudaError_t cudaHostUnregister(void *memory) {
+  (void)memory;
+  if (getenv("GPUMAT_DOUBLE_PINS"))
+    fprintf(stderr, "let go\n");
   return sticky;
 }
 

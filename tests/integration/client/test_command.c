@@ -138,7 +138,7 @@ static void every_method_has_help_with_an_example(void **state) {
   const GmMethod *method;
   for (size_t k = 0; (method = gm_method_at(k)); k++) {
     assert_contains(RUN(0, method->name, "--help")->out, method->example);
-    assert_contains(RUN(0, "help")->out, method->help);
+    assert_int_equal(strstr(RUN(0, "help")->out, method->help) == NULL, method->wire_only);
   }
   assert_string_equal(RUN(0, "--version")->out, "gpumat " GPUMAT_VERSION "\n");
 }

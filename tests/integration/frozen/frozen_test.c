@@ -4,8 +4,12 @@
 // A line is a comment (#), a request (>) or its reply (<), in the notation of notation.h. A reply may have
 // more keys than its line. '?text', '?integer', '?bool' and '?list' match any value of the kind, and a real
 // matches to 12 digits. Each file is replayed with fresh memory filled by two patterns.
+// A request that starts with >> bears a memfd of 1 MiB of zeros, sealed against shrinking and growing.
 #include "fixture.h"
 
+#include "protocol/memfd.h"
+
+#include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,13 +77,22 @@ static bool check_reply(TestClient *client, const char *notation) {
   return same;
 }
 
+static void attach_buffer(GmWriter *request) {
+  int fd = gm_memfd_create(1 << 20, &(GmError){0});
+  assert_int_equal(fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW), 0);
+  gm_writer_attach(request, fd);
+  close(fd);
+}
+
 static int replay_file(TestClient *client, const char *exchanges) {
   char *copy = strdup(exchanges), *rest = copy;
   int replies = 0, wrong = 0;
   for (const char *line; (line = strsep(&rest, "\n"));) {
     GmWriter request = {0};
     if (*line == '>') {
-      test_write(&request, line + 1);
+      if (line[1] == '>')
+        attach_buffer(&request);
+      test_write(&request, line + strspn(line, ">"));
       test_send_writer(client, &request);
     } else if (*line == '<') {
       replies++;
