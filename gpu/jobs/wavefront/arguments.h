@@ -15,8 +15,8 @@ typedef struct {
   long long from, to;
   void *scratch; // the borders between bands or strips; on the CPU, the diagonals
   long long scratch_rows, scratch_columns, scratch_words;
+  Slots slots; // on the CPU, only count[0]: the items
   // For lanes only
-  Slots slots;
   int least_letter, letters;
   // For strips only
   long long first_strip, end_strip, strips;
@@ -30,6 +30,9 @@ enum { STRIP_LAG = 48 };
 
 // The CPU pads each diagonal to a multiple of this many cells.
 enum { DIAGONAL_PADDING = 16 };
+
+// And it runs this many small tables at once.
+enum { ITEMS_ABREAST = 32 };
 
 // The least element, and the greatest after masking. Floats are read as signed integers.
 typedef struct {

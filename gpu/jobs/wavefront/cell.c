@@ -15,7 +15,7 @@ bool is_outside_table(const Statement *statement) {
   return false;
 }
 
-void print_axes(const Program *program, int row_axis, Text *out) {
+void print_axes(const Program *program, int row_axis, int64_t slack, Text *out) {
   text_add(out,
            "#define ROW_AXIS %d\n#define ROWS it->n%d\n#define COLUMNS it->n%d\n#define ROWS_ASCEND "
            "%d\n#define COLUMNS_ASCEND %d\n",
@@ -23,7 +23,7 @@ void print_axes(const Program *program, int row_axis, Text *out) {
            program->order.direction[row_axis] > 0, program->order.direction[!row_axis] > 0);
   bool is_banded = program->window != NONE && program->order.direction[0] == program->order.direction[1];
   text_add(out, "#define IS_BANDED %d\n#define WINDOW %s\n", is_banded,
-           is_banded ? operand("it->number%d", program->window).text : "0");
+           is_banded ? operand("(it->number%d + %d)", program->window, (int)slack).text : "0");
   text_skeleton(out, "wavefront/skeletons/axes.h");
 }
 

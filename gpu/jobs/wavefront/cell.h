@@ -17,8 +17,8 @@ typedef struct CellPrinter {
 // For Printer.substitute, with the CellPrinter as context.
 bool substitute_table_read(Printer *printer, const Expr *expr, Operand *value);
 
-// Prints axes.h, with this axis of the tables as the rows.
-void print_axes(const Program *program, int row_axis, Text *out);
+// Prints axes.h, with this axis of the tables as the rows, and the band wider than the window by `slack`.
+void print_axes(const Program *program, int row_axis, int64_t slack, Text *out);
 
 // Prints `bool is_definedN(const Item *, i64 i0, i64 i1)` for each table N.
 void print_definitions(const Program *program, Text *out);

@@ -3,18 +3,16 @@
 
 #include "gpu/formula/analyse.h"
 
-enum { VECTOR_CELLS = 8, DIAGONAL_INSTRUCTIONS = 100 };
+enum { DIAGONAL_INSTRUCTIONS = 100 };
 
 static void print_source(const Job *job, const Tiles *tiles, Text *out) {
   const Program *program = tiles->program;
-  bool is_pure = !stores_in_each_row(tiles), has_folds = false;
-  for (const Statement *s = program->body; s; s = s->next) {
-    is_pure &= !expr_can_fault(program, s->value);
+  bool has_folds = false;
+  for (const Statement *s = program->body; s; s = s->next)
     has_folds |= expr_find_op(s->value, OP_FOLD) != NULL;
-  }
   print_team(job, program, &tiles->team, out);
   print_tile_cell(tiles, out);
-  text_add(out, "#define IS_PURE %d\n#define HAS_FOLDS %d\n", is_pure && !has_folds, has_folds);
+  text_add(out, "#define IS_PURE %d\n#define HAS_FOLDS %d\n", is_pure_cell(tiles), has_folds);
   text_skeleton(out, "wavefront/skeletons/diagonals.c");
 }
 
@@ -34,7 +32,7 @@ static bool prepare(Job *job, Wavefront *wavefront) {
   args->scratch_columns = tile_columns(tiles) + DIAGONAL_PADDING + 2;
   args->scratch_words =
       args->scratch_rows * tiles->hoisted[tiles->row_axis].count +
-      args->scratch_columns * (tiles->hoisted[!tiles->row_axis].count + 2 + 3 * tiles->table_count) +
+      args->scratch_columns * (tiles->hoisted[!tiles->row_axis].count + 2 + 3 * tiles->holding.count) +
       DIAGONAL_PADDING;
   args->scratch = job_alloc(job, tiles->team.count * args->scratch_words * 8);
   // Cells that pad a vector read what no real cell wrote; zeros at least are never slow.

@@ -5,6 +5,7 @@
 #include "gpu/formula/build.h"
 #include "gpu/jobs/statement/storage.h"
 #include "gpu/jobs/wavefront/cell.h"
+#include "gpu/jobs/wavefront/front_returns.h"
 #include "gpu/jobs/wavefront/trapezoids.h"
 
 #include <math.h>
@@ -29,6 +30,9 @@ typedef struct {
   int64_t ring; // how many fronts are stored; 0 for all rows
   Trapezoids trapezoids;
   int scratch[MAX_ARRAYS];
+  bool keeps_returns; // as it goes, since the ring will have lost the cells by the end
+  Returns returns;
+  int gathered; // the array for the tally
   Sweeps sweeps;
 } Fronts;
 
@@ -72,11 +76,10 @@ static bool is_before_last_cell(const Statement *statement, const Expr *read, vo
   return !reads_last_place(program, read, 0) || !reads_last_place(program, read, 1);
 }
 
-// A ring must outlast every read, and keep what `return` wants while the margin after it is computed.
+// A ring must outlast every read, and keep the last row or cell while the margin after it is computed.
 static int64_t ring_length(Program *program, const Reads *reads, FrontKind kind, int rows_at_once) {
   bool is_skewed = kind == FRONTS_SKEWED;
-  if (!reads->has_offsets[0] || (is_skewed && !reads->has_offsets[1]) ||
-      any_table_read(program, program->finish, is_skewed ? is_before_last_cell : is_before_last_row, program))
+  if (!reads->has_offsets[0] || (is_skewed && !reads->has_offsets[1]))
     return 0;
   int64_t back = rows_at_once + (reads->rows_back > 1 ? reads->rows_back : 1), length = 2;
   if (is_skewed)
@@ -86,6 +89,19 @@ static int64_t ring_length(Program *program, const Reads *reads, FrontKind kind,
   return length < table_axis(program, is_skewed ? !program->order.outer : program->order.outer)->size + 2
              ? length
              : 0;
+}
+
+// Gives up the ring if `return` needs cells that neither it nor captures can keep.
+static bool serve_return(Program *program, Fronts *fronts) {
+  TableReadVisit *is_lost = fronts->kind == FRONTS_SKEWED ? is_before_last_cell : is_before_last_row;
+  if (!fronts->ring || !any_table_read(program, program->finish, is_lost, program))
+    return true;
+  bool can_plan = can_plan_returns(program);
+  if (can_plan && !plan_returns(program, &fronts->returns))
+    return false;
+  fronts->keeps_returns = can_plan && !fronts->returns.stores_tables;
+  fronts->ring = fronts->keeps_returns ? fronts->ring : 0;
+  return true;
 }
 
 static int64_t front_count(const Program *program, FrontKind kind, int64_t skew) {
@@ -128,6 +144,13 @@ static double add_scratch(Program *program, Fronts *fronts) {
       fronts->scratch[table] = build_array(program, scratch);
       bytes += (double)lines * (double)line * (double)gm_dtype_size(program->dtype);
     }
+  if (fronts->keeps_returns && fronts->returns.tally) {
+    Array totals = {
+        "totals",         ARRAY_PER_TEAM, GM_INT64, 1, {add_dimension(program, GATHERED_WORDS * columns)},
+        .is_hidden = true};
+    fronts->gathered = build_array(program, totals);
+    bytes += (double)(GATHERED_WORDS * columns) * sizeof(int64_t);
+  }
   return bytes;
 }
 
@@ -153,7 +176,7 @@ static void print_layout(const Program *program, const Fronts *fronts, Text *out
   for (const Statement *s = program->body; s; s = s->next)
     has_side_margins |= !index_is_inside(program, s->target, !order.outer);
   text_add(out, "#define HAS_SIDE_MARGINS %d\n", has_side_margins);
-  print_axes(program, order.outer, out);
+  print_axes(program, order.outer, 0, out);
 }
 
 static void print_serial_rows(const Program *program, Text *out) {
@@ -169,6 +192,14 @@ static void print_serial_rows(const Program *program, Text *out) {
   text_append(out, ";\n}\n");
 }
 
+static void print_finish(const Program *program, Fronts *fronts, CellPrinter *cell, Text *out) {
+  bool is_complete = fronts->keeps_returns && fronts->returns.is_complete;
+  fronts->sweeps.substitute = fronts->keeps_returns ? substitute_returned : substitute_table_read;
+  fronts->sweeps.context = fronts->keeps_returns ? (void *)&fronts->returns : cell;
+  print_sweeps(&fronts->sweeps, is_complete ? NULL : program->finish, "finish_item", false, out);
+  fronts->sweeps.context = NULL;
+}
+
 static void print_source(const Job *job, Program *program, Fronts *fronts, Text *out) {
   CellPrinter cell = {{program, out, .substitute = substitute_table_read, .context = &cell},
                       .element = scratch_element,
@@ -180,6 +211,9 @@ static void print_source(const Job *job, Program *program, Fronts *fronts, Text 
   print_definitions(program, out);
   print_serial_rows(program, out);
   print_trapezoid_layout(program, &fronts->trapezoids, fronts->scratch, out);
+  text_add(out, "#define KEEPS_RETURNS %d\n", fronts->keeps_returns);
+  if (fronts->keeps_returns)
+    print_front_returns(program, &fronts->returns, fronts->gathered, out);
   text_append(out, "INLINE void run_cell(Item *it, i64 row, i64 column, bool owns, Value *near) "
                    "{\nINDICES(row, column)\n");
   print_cell(&cell, CELLS_ANYWHERE);
@@ -189,11 +223,10 @@ static void print_source(const Job *job, Program *program, Fronts *fronts, Text 
       text_add(out,
                "if (owns) it->a%d[scratch_place(it, i0, i1)] = cell%d;\nif (near) NEAR(%d, 0, 0) = cell%d;\n",
                fronts->scratch[table], table, table_number(program, table), table);
+  if (fronts->keeps_returns)
+    print_keep_returned(program, out);
   text_append(out, "}\n");
-  fronts->sweeps.substitute = substitute_table_read;
-  fronts->sweeps.context = &cell;
-  print_sweeps(&fronts->sweeps, program->finish, "finish_item", false, out);
-  fronts->sweeps.context = NULL;
+  print_finish(program, fronts, &cell, out);
   if (fronts->trapezoids.rows)
     text_skeleton(out, "wavefront/skeletons/trapezoids.cuh");
   text_skeleton(out, "wavefront/skeletons/fronts.h");
@@ -233,6 +266,8 @@ static bool choose_fronts(Job *job, Program *program, Fronts *fronts) {
       choose_team(job, load, program->request.items, INT64_MAX).kind == TEAM_THREAD)
     fronts->kind = FRONTS_SERIAL;
   fronts->ring = ring_length(program, &reads, fronts->kind, fronts->trapezoids.rows);
+  if (!serve_return(program, fronts))
+    return false;
   double scratch_budget = (double)job->device->memory_bytes / 16;
   double most_teams = fmax(1, scratch_budget / add_scratch(program, fronts));
   fronts->sweeps =

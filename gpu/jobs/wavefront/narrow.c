@@ -83,7 +83,7 @@ bool can_pair(const Tiles *tiles) {
   const Program *program = tiles->program;
   const Expr *tally = tiles->returns->tally;
   if (tiles->lookup.entry_bytes != 1 || tiles->proofs.table_bits != 16 || program->window != NONE ||
-      stores_in_each_row(tiles) ||
+      stores_in_each_row(tiles) || longest_lag(&tiles->holding) > 0 ||
       (tally && (tally->fold == FOLD_SUM || tally->args[FOLD_CONDITION] || program->coords != NONE ||
                  !is_table_read(program, tally->args[FOLD_BODY]))))
     return false;

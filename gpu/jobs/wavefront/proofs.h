@@ -40,4 +40,9 @@ void prove_intervals(const Program *program, const Expr *tally, Proofs *proofs);
 // Of an integer expression of the cell, after prove_intervals.
 Interval interval_of(const Program *program, const Proofs *proofs, const Expr *expr);
 
+// ---- narrow.c
+
+// Prints an operation on integers proven to fit in 32 bits; false if it is none.
+bool print_in_32_bits(Printer *printer, const Expr *expr, Operand *value);
+
 #endif

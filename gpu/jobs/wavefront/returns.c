@@ -2,7 +2,35 @@
 
 #include "gpu/formula/analyse.h"
 #include "gpu/formula/build.h"
-#include "gpu/formula/order.h"
+#include "gpu/jobs/wavefront/cell.h"
+
+// ---- Whether cells of the table are all that it reads
+
+static bool may_read_margin(const Statement *statement, const Expr *read, void *context) {
+  (void)statement;
+  const Program *program = context;
+  if (index_is_inside(program, read, 0) && index_is_inside(program, read, 1))
+    return false;
+  for (const Statement *s = program->body; s; s = s->next)
+    if (s->target->array == read->array && !is_inside_table(program, s))
+      return true;
+  return false;
+}
+
+// A capture holds the edge for a cell outside the window, so it cannot tell that it has none.
+static bool lacks_edge(const Statement *statement, const Expr *read, void *context) {
+  (void)statement;
+  (void)context;
+  return !read->args[2];
+}
+
+bool can_plan_returns(const Program *program) {
+  const Array *returned = &program->arrays[program->value];
+  if (program->window != NONE && (any_table_read(program, program->finish, lacks_edge, NULL) ||
+                                  (returned->is_table && !returned->table_edge)))
+    return false;
+  return !any_table_read(program, program->finish, may_read_margin, (void *)program);
+}
 
 // ---- The tally
 

@@ -24,6 +24,9 @@ typedef struct {
   bool stores_tables;
 } Returns;
 
+// False if `return` may read a margin, or a cell outside the window that has no edge.
+bool can_plan_returns(const Program *program);
+
 // Adds the arrays, and takes out of the frame the tables that need not be stored.
 bool plan_returns(Program *program, Returns *returns);
 

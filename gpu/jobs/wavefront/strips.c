@@ -13,7 +13,7 @@ static int64_t border_bytes(const Wavefront *wavefront, int64_t items) {
 // At least the size of Held for all of an item's lanes.
 static int64_t paused_bytes(const Tiles *tiles, int64_t strips) {
   return strips * WARP_LANES *
-         ((tiles->shape.columns + 1LL) * (tiles->table_count * tiles->value_words * 4 + 16));
+         ((tiles->shape.columns + 1LL) * (tiles->holding.count * tiles->value_words * 4 + 16));
 }
 
 static bool prepare(Job *job, Wavefront *wavefront) {

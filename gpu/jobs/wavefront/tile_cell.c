@@ -4,16 +4,21 @@
 #include "gpu/formula/analyse.h"
 #include "gpu/jobs/wavefront/cell.h"
 
+static Operand slot_holding(const Tiles *tiles, Lagged wanted) {
+  static const char *const cells[2][2] = {{"made", "left"}, {"above", "between"}};
+  Neighbour neighbour = neighbour_holding(tiles, wanted);
+  return operand("%s.of[%d]", cells[neighbour.is_above][neighbour.is_left], neighbour.slot);
+}
+
 Operand neighbour_of(const Tiles *tiles, const Statement *statement, const Expr *read) {
-  Order order = tiles->program->order;
-  Reach reach = read_reach(order, statement, read);
-  bool is_above = reach.back[order.outer != tiles->row_axis],
-       is_left = reach.back[order.outer == tiles->row_axis];
-  return operand("%s.of[%d]",
-                 is_left    ? is_above ? "between" : "left"
-                 : is_above ? "above"
-                            : "made",
-                 table_number(tiles->program, read->array));
+  return slot_holding(tiles, lagged_by_read(tiles->program, statement, read));
+}
+
+bool is_pure_cell(const Tiles *tiles) {
+  for (const Statement *s = tiles->program->body; s; s = s->next)
+    if (expr_can_fault(tiles->program, s->value) || expr_find_op(s->value, OP_FOLD))
+      return false;
+  return !stores_in_each_row(tiles);
 }
 
 bool stores_in_each_row(const Tiles *tiles) {
@@ -65,7 +70,7 @@ static void print_hoisted(const Program *program, const Hoisted *hoisted, bool i
   for (int i = 0; i < hoisted->count; i++)
     text_add(out, " X(%s, part%d)", hoisted_type(hoisted->exprs[i]), i);
   text_add(out,
-           "\ntypedef struct {\n%s(MEMBER)\n} %s;\nINLINE %s %s_at(Item *it, int at) {\nINDICES(at, at)\n"
+           "\ntypedef struct {\n%s(MEMBER)\n} %s;\nINLINE %s %s_at(Item *it, i64 at) {\nINDICES(at, at)\n"
            "const bool inside = false;\n%s made;\n",
            list, type, type, is_row ? "row" : "column", type);
   Printer printer = {program, out};
@@ -91,19 +96,36 @@ static void print_lookup(const Tiles *tiles, Text *out) {
   text_add(out, "return (Entry)(%s - bias_of(it, PROFILE_TABLE));\n}\n", entry.text);
 }
 
-static void print_made(const Tiles *tiles, Text *out) {
+static void print_made(const Tiles *tiles, bool with_copies, Text *out) {
+  const Holding *holding = &tiles->holding;
   text_append(out, "Cell made;\n");
-  for (int t = 0; t < tiles->table_count; t++)
-    text_add(out, "made.of[%d] = (Value)cell%d;\n", t, tiles->tables[t]);
+  for (int t = 0; t < holding->count; t++)
+    text_add(out, "made.of[%d] = %s;\n", t,
+             t < holding->tables ? operand("(Value)cell%d", holding->slots[t].array).text
+             : with_copies       ? slot_holding(tiles, holding->slots[t]).text
+                                 : "0");
+  text_append(out, "return made;\n}\n");
+}
+
+static void print_margin(const Tiles *tiles, CellPrinter *cell, Text *out) {
+  const Holding *holding = &tiles->holding;
+  text_append(out, "INLINE Cell margin_tables(Item *it, int row, int column) {\nINDICES(row, column)\n");
+  print_cell(cell, CELLS_OUTSIDE);
+  print_made(tiles, false, out);
+  text_append(out, "INLINE Cell margin_cell(Item *it, int row, int column) {\nCell made = margin_tables(it, "
+                   "row, column);\n");
+  for (int t = holding->tables; t < holding->count; t++)
+    text_add(out, "made.of[%d] = margin_tables(it, row - %d, column - %d).of[%d];\n", t,
+             (int)rows_back(tiles, holding->slots[t]), (int)columns_back(tiles, holding->slots[t]),
+             table_number(tiles->program, holding->slots[t].array));
   text_append(out, "return made;\n}\n");
 }
 
 static void print_stores(const Tiles *tiles, Text *out) {
   const Program *program = tiles->program;
-  for (int t = 0; t < tiles->table_count; t++)
-    if (program->arrays[tiles->tables[t]].storage != ARRAY_UNSTORED)
-      text_add(out, "it->a%d[i0 * it->s%d + i1] = cell%d;\n", tiles->tables[t], program->table_dimension[1],
-               tiles->tables[t]);
+  for (int t = 0; t < program->array_count; t++)
+    if (program->arrays[t].is_table && program->arrays[t].storage != ARRAY_UNSTORED)
+      text_add(out, "it->a%d[i0 * it->s%d + i1] = cell%d;\n", t, program->table_dimension[1], t);
   for (int i = 0; i < tiles->returns->capture_count; i++) {
     const Capture *capture = &tiles->returns->captures[i];
     if (!is_in_last_row(program, capture, tiles->row_axis))
@@ -117,9 +139,7 @@ static void print_cells(const Tiles *tiles, Text *out) {
                       neighbour,
                       true,
                       tiles};
-  text_append(out, "INLINE Cell margin_cell(Item *it, int row, int column) {\nINDICES(row, column)\n");
-  print_cell(&cell, CELLS_OUTSIDE);
-  print_made(tiles, out);
+  print_margin(tiles, &cell, out);
   if (tiles->is_paired) {
     print_paired_cell(tiles, out);
     return;
@@ -132,7 +152,19 @@ static void print_cells(const Tiles *tiles, Text *out) {
   text_append(out, "if (is_real) {\nreport_fault(it, outcome, i0, i1, 0, 0);\n");
   print_stores(tiles, out);
   text_append(out, "}\n");
-  print_made(tiles, out);
+  print_made(tiles, true, out);
+}
+
+static void print_last_row(const Tiles *tiles, Text *out) {
+  text_append(out,
+              "INLINE void capture_last_row(Item *it, int column, Cell cell) {\nINDICES(ROWS - 1, column)\n");
+  for (int i = 0; i < tiles->returns->capture_count; i++) {
+    const Capture *capture = &tiles->returns->captures[i];
+    if (is_in_last_row(tiles->program, capture, tiles->row_axis))
+      print_capture(tiles->program, capture,
+                    operand("cell.of[%d]", table_number(tiles->program, capture->read->array)).text, out);
+  }
+  text_append(out, "}\n");
 }
 
 void print_tile_cell(const Tiles *tiles, Text *out) {
@@ -143,9 +175,9 @@ void print_tile_cell(const Tiles *tiles, Text *out) {
       "typedef %s Value;\nenum { TABLES = %d, PASSED = %u, PASSED_TABLES = %d };\n"
       "typedef struct {\nValue of[TABLES];\n} Cell;\n#define MEMBER(T, name) T name;\n#define IS_PAIRED %d\n"
       "#define SKIPS_ROWS (IS_BANDED && !%d)\n",
-      tiles->proofs.table_bits ? "i32" : type_name(dtype_type(program->dtype)), tiles->table_count,
+      tiles->proofs.table_bits ? "i32" : type_name(dtype_type(program->dtype)), tiles->holding.count,
       tiles->passed, __builtin_popcount(tiles->passed), tiles->is_paired, stores_in_each_row(tiles));
-  print_axes(program, tiles->row_axis, out);
+  print_axes(program, tiles->row_axis, longest_lag(&tiles->holding), out);
   print_definitions(program, out);
   print_hoisted(program, &tiles->hoisted[tiles->row_axis], true, out);
   print_hoisted(program, &tiles->hoisted[!tiles->row_axis], false, out);
@@ -154,7 +186,8 @@ void print_tile_cell(const Tiles *tiles, Text *out) {
   if (tiles->is_paired)
     text_skeleton(out, "wavefront/skeletons/pairs.cuh");
   print_cells(tiles, out);
-  print_tile_results(tiles, out);
+  print_tally(tile_tally(tiles), out);
+  print_last_row(tiles, out);
 }
 
 void start_tile_source(const Job *job, const Tiles *tiles, Text *out) {

@@ -38,7 +38,7 @@ static double instructions_in(const Tiles *tiles, const Expr *expr) {
 }
 
 static double cell_instructions(const Tiles *tiles) {
-  double instructions = gathered_words(tiles) + (tiles->program->window != NONE ? 3 : 0);
+  double instructions = gathered_words(tile_tally(tiles)) + (tiles->program->window != NONE ? 3 : 0);
   for (const Statement *s = tiles->program->body; s; s = s->next)
     instructions += statement_is_general(s) ? instructions_in(tiles, s->value) : 0;
   return fmax(2, instructions);
@@ -128,7 +128,7 @@ int profile_bytes(const Tiles *tiles, TileShape shape) {
 static int desk_bytes(const Tiles *tiles, TileShape shape) {
   return 2 * TILE_THREADS *
          (shape.rows * (tiles->hoisted[tiles->row_axis].count * 8 + 1) +
-          tiles->table_count * tiles->value_words * 4);
+          tiles->holding.count * tiles->value_words * 4);
 }
 
 typedef struct {
@@ -157,7 +157,7 @@ static void consider(Choice *choice, TileShape shape) {
 
 static int held_words(const Tiles *tiles) {
   return __builtin_popcount(tiles->held) * tiles->value_words + tiles->hoisted[!tiles->row_axis].words +
-         gathered_words(tiles) + (tiles->lookup.entry_bytes + 1) / 4;
+         gathered_words(tile_tally(tiles)) + (tiles->lookup.entry_bytes + 1) / 4;
 }
 
 // `lanes` is 0 if no shape fits.

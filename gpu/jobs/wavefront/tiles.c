@@ -7,26 +7,6 @@ enum { SHORT_AXIS = 1024, ITEMS_FOR_A_PROFILE = 48 };
 
 // ---- Whether it applies
 
-static bool is_no_neighbour(const Statement *statement, const Expr *read, void *context) {
-  const Program *program = context;
-  Reach reach = read_reach(program->order, statement, read);
-  for (int loop = 0; loop < 2; loop++)
-    if (!reach.is_known[loop] || reach.back[loop] < 0 || reach.back[loop] > 1)
-      return true;
-  return !is_inside_table(program, statement);
-}
-
-static bool may_read_margin(const Statement *statement, const Expr *read, void *context) {
-  (void)statement;
-  const Program *program = context;
-  if (index_is_inside(program, read, 0) && index_is_inside(program, read, 1))
-    return false;
-  for (const Statement *s = program->body; s; s = s->next)
-    if (s->target->array == read->array && !is_inside_table(program, s))
-      return true;
-  return false;
-}
-
 // The margin after the table is never computed here, so a fault in it would be missed.
 static bool has_risky_margin(const Program *program) {
   for (const Statement *s = program->body; s; s = s->next)
@@ -35,25 +15,9 @@ static bool has_risky_margin(const Program *program) {
   return false;
 }
 
-// Registers hold the edge for a cell outside the window, so they cannot tell that it has none.
-static bool lacks_edge(const Statement *statement, const Expr *read, void *context) {
-  (void)statement;
-  (void)context;
-  return !read->args[2];
-}
-
 bool suits_tiles(const Program *program) {
-  int tables = 0;
-  for (int i = 0; i < program->array_count; i++)
-    tables += program->arrays[i].is_table;
-  const Array *returned = &program->arrays[program->value];
-  if (program->window != NONE && (any_table_read(program, program->finish, lacks_edge, NULL) ||
-                                  (returned->is_table && !returned->table_edge)))
-    return false;
-  return tables <= MAX_TILE_TABLES && table_axis(program, 0)->least > 0 &&
-         table_axis(program, 1)->least > 0 && !has_risky_margin(program) &&
-         !any_table_read(program, program->body, is_no_neighbour, (void *)program) &&
-         !any_table_read(program, program->finish, may_read_margin, (void *)program);
+  return find_holding(program, &(Holding){0}) && table_axis(program, 0)->least > 0 &&
+         table_axis(program, 1)->least > 0 && !has_risky_margin(program) && can_plan_returns(program);
 }
 
 // ---- Which axis is the rows
@@ -88,21 +52,24 @@ static int plain_row_axis(const Job *job, const Tiles *tiles) {
   return job_forced(job, "turned", turns && job->executor == EXECUTOR_CUDA) != 0;
 }
 
-static bool note_passed(const Statement *statement, const Expr *read, void *context) {
+static void note_wanted(Tiles *tiles, Lagged wanted) {
+  Neighbour neighbour = neighbour_holding(tiles, wanted);
+  tiles->passed |= (unsigned)neighbour.is_left << neighbour.slot;
+  tiles->held |= (unsigned)neighbour.is_above << neighbour.slot;
+}
+
+static bool note_read(const Statement *statement, const Expr *read, void *context) {
   Tiles *tiles = context;
-  Order order = tiles->program->order;
-  Reach reach = read_reach(order, statement, read);
-  tiles->passed |= (unsigned)reach.back[order.outer == tiles->row_axis]
-                   << table_number(tiles->program, read->array);
-  tiles->held |= (unsigned)reach.back[order.outer != tiles->row_axis]
-                 << table_number(tiles->program, read->array);
+  note_wanted(tiles, lagged_by_read(tiles->program, statement, read));
   return false;
 }
 
 // Works out all that follows from the choice of rows and look-up.
 static void arrange(const Job *job, Tiles *tiles) {
   tiles->passed = tiles->held = 0;
-  any_table_read(tiles->program, tiles->program->body, note_passed, tiles);
+  any_table_read(tiles->program, tiles->program->body, note_read, tiles);
+  for (int slot = tiles->holding.tables; slot < tiles->holding.count; slot++)
+    note_wanted(tiles, tiles->holding.slots[slot]);
   tiles->hoisted[tiles->row_axis] = find_hoisted(tiles->program, tiles->row_axis, NULL);
   tiles->hoisted[!tiles->row_axis] = find_hoisted(tiles->program, !tiles->row_axis, tiles->lookup.expr);
   // Only Hopper and later have instructions for pairs of 16-bit integers.
@@ -149,6 +116,12 @@ static void describe(Job *job, const Tiles *tiles) {
     job_extend_plan(job, "; a profile of %d letters in shared memory", tiles->lookup.letters);
 }
 
+static const WavefrontPlan *choose_plan(const Job *job, const Tiles *tiles) {
+  if (job->executor == EXECUTOR_CUDA)
+    return tiles->shape.in_strips ? &strips_plan : &lanes_plan;
+  return suits_abreast(job, tiles) ? &abreast_plan : &diagonals_plan;
+}
+
 static bool prepare(Job *job, Wavefront *wavefront) {
   Program *program = wavefront->program;
   Tiles *tiles = wavefront->own = job_alloc_host(job, sizeof *tiles);
@@ -156,9 +129,7 @@ static bool prepare(Job *job, Wavefront *wavefront) {
     return false;
   tiles->program = program;
   tiles->returns = &wavefront->returns;
-  for (int i = 0; i < program->array_count; i++)
-    if (program->arrays[i].is_table)
-      tiles->tables[tiles->table_count++] = i;
+  find_holding(program, &tiles->holding);
   wavefront->plan_finishes = wavefront->returns.is_complete;
   if (!open_wavefront_frame(job, wavefront, 1) || !sort_batch(job, tiles) ||
       !survey_inputs(job, wavefront, may_be_plain(program), &tiles->proofs))
@@ -170,14 +141,12 @@ static bool prepare(Job *job, Wavefront *wavefront) {
   if (job->executor == EXECUTOR_CUDA)
     choose_for_gpu(job, tiles);
   put_left_neighbour_last(program, tiles->row_axis);
-  wavefront->plan = job->executor != EXECUTOR_CUDA ? &diagonals_plan
-                    : tiles->shape.in_strips       ? &strips_plan
-                                                   : &lanes_plan;
+  wavefront->plan = choose_plan(job, tiles);
   if (!job_ok(job) || !wavefront->plan->prepare(job, wavefront))
     return false;
   describe(job, tiles);
   return true;
 }
 
-// It only prepares: one of the three plans that share its cell then takes over.
+// It only prepares: one of the plans that share its cell then takes over.
 const WavefrontPlan tiles_plan = {prepare};

@@ -1,19 +1,39 @@
-// The plan for cells that need only their neighbours above, to the left and between. On a GPU the tables stay
-// in registers: each of many tables takes a few lanes of a warp, and a large one is cut into strips, a warp
-// for each. The CPU runs the same cell along anti-diagonals, as vectors.
+// The plan for cells that need only nearby cells above and to the left. On a GPU the tables stay in
+// registers: each of many tables takes a few lanes of a warp, and a large one is cut into strips, a warp for
+// each. The CPU runs the same cell as vectors, across items or along anti-diagonals.
 #ifndef GPUMAT_GPU_JOBS_WAVEFRONT_TILES_H
 #define GPUMAT_GPU_JOBS_WAVEFRONT_TILES_H
 
-#include "gpu/jobs/wavefront/proofs.h"
+#include "gpu/jobs/wavefront/cell.h"
+#include "gpu/jobs/wavefront/tally.h"
 
 enum {
   MAX_HOISTED = 12,
   MAX_TILE_TABLES = 8,
   TILE_THREADS = 128,
   WARP_LANES = 32,
-  TILE_SHARED_BYTES = 40 * 1024
+  TILE_SHARED_BYTES = 40 * 1024,
+  VECTOR_CELLS = 8
 };
 static const double TILE_SLICE_SECONDS = 0.03;
+
+// A table's value so many places before a cell, along the outer and the inner loop.
+typedef struct {
+  int array;
+  int64_t back[2];
+} Lagged;
+
+// The values that a tile holds for each cell: first the tables themselves, then copies that lag.
+typedef struct {
+  Lagged slots[MAX_TILE_TABLES];
+  int count, tables;
+} Holding;
+
+// Where a cell finds a value: in a slot of the cell above, to the left, between (both) or its own (neither).
+typedef struct {
+  int slot;
+  bool is_above, is_left;
+} Neighbour;
 
 // Parts of the cell that depend on one index only, and are worked out once for each row or column.
 typedef struct {
@@ -50,10 +70,9 @@ typedef struct {
   const Returns *returns;
   Proofs proofs;
   int row_axis;
-  int table_count;
-  int tables[MAX_TILE_TABLES]; // their arrays
-  unsigned passed;             // a bit for each table that the next column reads
-  unsigned held;               // and for each that the next row reads
+  Holding holding;
+  unsigned passed; // a bit for each slot that the next column reads
+  unsigned held;   // and for each that the next row reads
   int value_words;
   Hoisted hoisted[2]; // by axis
   Lookup lookup;
@@ -76,6 +95,24 @@ static inline int64_t tile_columns(const Tiles *tiles) {
 static inline int passed_words(const Tiles *tiles) {
   return __builtin_popcount(tiles->passed) * tiles->value_words;
 }
+
+static inline TallyPlan tile_tally(const Tiles *tiles) {
+  return plan_tally(tiles->program, tiles->returns, tiles->row_axis, &tiles->proofs);
+}
+static inline int64_t rows_back(const Tiles *tiles, Lagged lagged) {
+  return lagged.back[tiles->program->order.outer != tiles->row_axis];
+}
+static inline int64_t columns_back(const Tiles *tiles, Lagged lagged) {
+  return lagged.back[tiles->program->order.outer == tiles->row_axis];
+}
+
+// ---- holding.c
+
+// False if a read lies elsewhere than above and to the left, or if the slots run out.
+bool find_holding(const Program *program, Holding *holding);
+int64_t longest_lag(const Holding *holding);
+Lagged lagged_by_read(const Program *program, const Statement *statement, const Expr *read);
+Neighbour neighbour_holding(const Tiles *tiles, Lagged wanted);
 
 // ---- hoist.c
 
@@ -104,17 +141,9 @@ void print_tile_cell(const Tiles *tiles, Text *out);
 
 Operand neighbour_of(const Tiles *tiles, const Statement *statement, const Expr *read);
 bool stores_in_each_row(const Tiles *tiles);
-
-// ---- tile_results.c
-
-// Prints what takes a finished cell: the tally's term, and the captures in the last row.
-void print_tile_results(const Tiles *tiles, Text *out);
-int gathered_words(const Tiles *tiles); // for each column
+bool is_pure_cell(const Tiles *tiles); // it has no fold, and neither stores nor faults
 
 // ---- narrow.c
-
-// Prints an operation on integers proven to fit in 32 bits; false if it is none.
-bool print_in_32_bits(Printer *printer, const Expr *expr, Operand *value);
 
 bool can_pair(const Tiles *tiles);
 void print_paired_cell(const Tiles *tiles, Text *out);
@@ -130,9 +159,10 @@ bool is_biased_sum(const Tiles *tiles, const Expr *expr);
 // Prints `i32 bias_of(const Item *, int table)`, and the tables that the profile and the tally meet.
 void print_bias(const Tiles *tiles, Text *out);
 
-// ---- lanes.c, strips.c and diagonals.c
+// ---- lanes.c, strips.c, diagonals.c and abreast.c
 
 bool sort_batch(Job *job, Tiles *tiles);
-extern const WavefrontPlan lanes_plan, strips_plan, diagonals_plan;
+bool suits_abreast(const Job *job, const Tiles *tiles);
+extern const WavefrontPlan lanes_plan, strips_plan, diagonals_plan, abreast_plan;
 
 #endif

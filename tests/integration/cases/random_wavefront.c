@@ -7,7 +7,8 @@ typedef struct {
   int tables;
   int ready;            // tables whose own cell the statement at hand may read
   const char *index[2]; // of the statement at hand; NULL where it is fixed
-  bool is_near;         // it reads only the three neighbours, which register tiles need
+  bool is_near;         // it reads only above and to the left, which register tiles need
+  int reach;            // how far, if so
   bool is_by_rows;      // it reads only earlier rows, which trapezoids need
 } Grammar;
 
@@ -26,8 +27,8 @@ static void add_table_read(Trial *trial, int table, int outer_back, int inner_ba
 static void add_earlier_cell(Trial *trial) {
   const Grammar *g = trial->grammar;
   int table = draw(trial, g->tables),
-      outer = g->is_by_rows ? 1 + draw(trial, 3) : draw(trial, g->is_near ? 2 : 4);
-  int inner = g->is_near ? draw(trial, 2) : outer ? draw(trial, 6) - 2 : draw(trial, 4);
+      outer = g->is_by_rows ? 1 + draw(trial, 3) : draw(trial, g->is_near ? g->reach + 1 : 4);
+  int inner = g->is_near ? draw(trial, g->reach + 1) : outer ? draw(trial, 6) - 2 : draw(trial, 4);
   add_table_read(trial, table, outer, outer == 0 && inner == 0 && table >= g->ready ? 1 : inner);
 }
 
@@ -172,6 +173,7 @@ void try_random_wavefront(Trial *trial, Tally *tally) {
   int order = draw(trial, 8);
   Grammar g = {order / 4, {order & 1 ? -1 : 1, order & 2 ? -1 : 1}, DRAW_NUMBER(trial, 1, 1, 2, 3)};
   g.is_near = !one_in(trial, 3);
+  g.reach = DRAW_NUMBER(trial, 1, 1, 2, 3);
   g.is_by_rows = !g.is_near && one_in(trial, 2);
   trial->method = "wavefront";
   trial->grammar = &g;
@@ -201,7 +203,7 @@ void try_random_wavefront(Trial *trial, Tally *tally) {
   if (g.is_near && trial->on->is_cuda && !one_in(trial, 5))
     draw_tiles(trial);
   else if (g.is_near && !trial->on->is_cuda && !one_in(trial, 4))
-    say(&trial->force, "prove=1,slice=%d", DRAW_NUMBER(trial, 0, 1, 17));
+    say(&trial->force, "prove=1,abreast=%d,slice=%d", g.tables % 2, DRAW_NUMBER(trial, 0, 1, 17));
   else if (g.is_by_rows && trial->on->is_cuda && !one_in(trial, 4))
     say(&trial->force, "trapezoids,slice=%d", DRAW_NUMBER(trial, 0, 5, 37));
   else

@@ -197,7 +197,7 @@ static void auto_hands_a_narrow_table_to_the_cpu(void **state) {
   options.device = "auto";
   TestDaemon *daemon = test_daemon_start(options);
   TestClient *client = test_client_open(daemon);
-  const char *fibonacci = "edge F = 0; F[0,j] = j + 1; F[i,j] = (F[i-1,j] + F[i-2,j]) % 1000",
+  const char *fibonacci = "edge F = 0; F[0,j] = j + 1; F[i,j] = (F[i-1,j] + F[i-2,j % 3]) % 1000",
              *devices[] = {"auto", "gpu"};
   int last = 3;
   for (int row = 1, before = 0; row < 5000; row++) {

@@ -10,6 +10,6 @@ INLINE i64 column_index(const Item *it, i64 column) { return COLUMNS_ASCEND ? co
   const i64 i0 = ROW_AXIS == 0 ? row_index(it, row) : column_index(it, column);                              \
   const i64 i1 = ROW_AXIS == 0 ? column_index(it, column) : row_index(it, row);
 
-// If IS_BANDED, only the cells with column - row from band_low to band_high are in the window.
+// If IS_BANDED, no cell is in the window unless its column - row is from band_low to band_high.
 INLINE i64 band_low(const Item *it) { return (ROWS_ASCEND ? 0 : COLUMNS - ROWS) - WINDOW; }
 INLINE i64 band_high(const Item *it) { return band_low(it) + 2 * WINDOW; }

@@ -1,7 +1,8 @@
 // Any wavefront, on any device. A team owns an item and its scratch. No cell of a front reads another of the
 // same front, unless one thread walks that front alone; a barrier follows each front.
 //
-// The plan defines IS_SERIAL and HAS_SIDE_MARGINS, and prints run_cell, row_is_serial and finish_item.
+// The plan defines IS_SERIAL, HAS_SIDE_MARGINS and KEEPS_RETURNS, and prints run_cell, row_is_serial and
+// finish_item.
 
 enum { FRONTS_BETWEEN_POLLS = 256 };
 
@@ -38,6 +39,10 @@ INLINE void run_skewed(Item *it, Team *team, i64 front) {
 // False if the job has stopped.
 INLINE bool run_item(const Front *args, Team *team, Item *it) {
   i64 fronts = IS_SKEWED ? (ROWS + 1) * SKEW + COLUMNS + 2 : ROWS + 2;
+#if KEEPS_RETURNS
+  if (args->from == 0)
+    open_returned(it, team);
+#endif
   for (i64 front = args->from; front < min_i64(args->to, fronts); front += FRONTS_AT_ONCE) {
     if ((front - args->from) % FRONTS_BETWEEN_POLLS == 0 && team_is_stopped(team, it->status))
       return false;
@@ -52,8 +57,12 @@ INLINE bool run_item(const Front *args, Team *team, Item *it) {
 
     team_barrier(team);
   }
-  if (args->from < fronts && fronts <= args->to)
-    finish_item(it, team, 0);
+  if (args->from >= fronts || args->to < fronts)
+    return true;
+#if KEEPS_RETURNS
+  close_returned(it, team);
+#endif
+  finish_item(it, team, 0);
   return true;
 }
 

@@ -16,13 +16,15 @@ typedef struct __align__(BORDER_BYTES == 8 || BORDER_BYTES == 16 ? BORDER_BYTES 
 Passed;
 
 typedef struct {
-  int lane, least_letter;
-  const Piece *profile; // this lane's first piece
-  Passed *border;       // for each row, an entry of each of the block's groups
-  int first;            // column
-  int from, to;         // rows
-  int border_rows;      // the band before left those before this in the border
+  int lane;
+  const char *profile;
+  int letter_zero; // where this lane's first piece for a letter 0 would lie in it, in bytes
+  Passed *border;  // for each row, an entry of each of the block's groups
+  int first;       // column
+  int from, to;    // rows
 } Band;
+
+enum { LETTER_BYTES = PIECES * GROUP * sizeof(Piece) };
 
 // What a lane fetches one step ahead.
 typedef struct {
@@ -41,12 +43,13 @@ INLINE int greatest_in_warp(int value) {
 
 INLINE int rows_of(const Item *it) { return (int)ROWS; }
 
-template <bool IS_STEADY> INLINE void fetch(Item *it, const Band *band, int row, Coming *coming) {
+// Rows are 64 bits wide here, so that unrolled steps can share an address and differ by a constant.
+template <bool IS_STEADY> INLINE void fetch(Item *it, const Band *band, i64 row, Coming *coming) {
 #pragma unroll
   for (int item = 0; item < ITEMS; item++)
-    coming->of_row[item] = row_at(it + item, IS_STEADY ? row : at_most(row, rows_of(it + item) - 1));
-  if (HAS_BANDS && PASSED && band->lane == 0 && row < band->border_rows)
-    coming->left = band->border[(u32)row * (u64)GROUPS];
+    coming->of_row[item] = row_at(it + item, IS_STEADY ? row : at_most((int)row, rows_of(it + item) - 1));
+  if (HAS_BANDS && PASSED && band->lane == 0 && (IS_STEADY || row < band->to))
+    coming->left = band->border[row * GROUPS];
 }
 
 INLINE Cell from_border(Passed passed) {
@@ -58,14 +61,20 @@ INLINE Cell from_border(Passed passed) {
   return cell;
 }
 
-INLINE void leave_in_border(const Band *band, int row, Cell cell) {
+INLINE void leave_in_border(const Band *band, i64 row, Cell cell) {
   Passed passed;
 #pragma unroll
   for (int t = 0, next = 0; t < TABLES; t++)
     if (PASSED >> t & 1)
       passed.of[next++] = cell.of[t];
-  if (HAS_BANDS && PASSED && band->lane == GROUP - 1)
-    band->border[(u32)row * (u64)GROUPS] = passed;
+  band->border[row * GROUPS] = passed;
+}
+
+// The rows that the band before did not run, from `first_row` on, meet the margin or the window's edge.
+INLINE void complete_border(Item *it, const Band *band, int first_row) {
+  for (int row = max_i32(first_row, band->from) + band->lane; HAS_BANDS && PASSED && row < band->to;
+       row += GROUP)
+    leave_in_border(band, row, margin_of(it, row, band->first - 1));
 }
 
 #if HAS_LOOKUP
@@ -87,7 +96,8 @@ INLINE void look_up(const Band *band, const Coming *coming, Entries *entries) {
 #pragma unroll
     for (int piece = 0; piece < PIECES; piece++)
       entries->of[item][piece] =
-          band->profile[((coming->of_row[item].LETTER - band->least_letter) * PIECES + piece) * GROUP];
+          ((const Piece *)(band->profile +
+                           (band->letter_zero + coming->of_row[item].LETTER * LETTER_BYTES)))[piece * GROUP];
 }
 
 #else
@@ -101,21 +111,22 @@ INLINE void look_up(const Band *band, const Coming *coming, Entries *entries) {}
 // A step is steady if every item of the warp has a row in it, and another after that. Without the tests, the
 // compiler renames registers from one row to the next instead of moving them.
 template <bool IS_STEADY>
-INLINE void run_step(Item *it, Tile *tile, const Band *band, int step, int gathers, Coming *coming) {
-  const int row = band->from + step - band->lane;
+INLINE void run_step(Item *it, Tile *tile, const Band *band, i64 wide_row, int gathers, Coming *coming) {
+  const int row = (int)wide_row;
   Cell left = from_lane_before(tile->held.above[WIDTH - 1]);
   if (!IS_STEADY && (row < band->from || row >= band->to))
     return;
   Entries entries = {};
   look_up(band, coming, &entries);
   const Row of_row = coming->of_row[0];
-  const Cell outer =
-      HAS_BANDS && row < band->border_rows ? from_border(coming->left) : margin_of(it, row, band->first - 1);
+  const Cell outer = HAS_BANDS ? from_border(coming->left) : margin_of(it, row, band->first - 1);
   left = band->lane == 0 ? outer : left;
-  fetch<IS_STEADY>(it, band, row + 1, coming);
+  fetch<IS_STEADY>(it, band, wide_row + 1, coming);
   const u32 live =
       IS_STEADY ? ~0u : (row < rows_of(it) ? 0xffffu : 0) | (row < rows_of(it + ITEMS - 1) ? 0xffff0000u : 0);
-  leave_in_border(band, row, run_row(it, tile, row, of_row, &entries, Beat{live, gathers}, left));
+  const Cell last = run_row(it, tile, row, of_row, &entries, Beat{live, gathers}, left);
+  if (HAS_BANDS && PASSED && band->lane == GROUP - 1)
+    leave_in_border(band, wide_row, last);
 }
 
 INLINE void run_band(Item *it, Tile *tile, const Band *band) {
@@ -124,17 +135,18 @@ INLINE void run_band(Item *it, Tile *tile, const Band *band) {
       -greatest_in_warp(band->from - at_most(band->to, at_most(rows_of(it), rows_of(it + ITEMS - 1))));
   Coming coming = {};
   fetch<false>(it, band, band->from, &coming);
+  const int first_row = band->from - band->lane;
   int step = 0;
 #pragma unroll 1
   for (int end = GROUP - 1; step < steps; end = steps) {
 #pragma unroll 1
     for (; step < end; step++)
-      run_step<false>(it, tile, band, step, 1, &coming);
+      run_step<false>(it, tile, band, first_row + step, 1, &coming);
 #pragma unroll 1
-    for (; step + UNROLL < steady; step += UNROLL)
+    for (i64 row = first_row + step; step + UNROLL < steady; step += UNROLL, row += UNROLL)
 #pragma unroll
       for (int u = 0; u < UNROLL; u++)
-        run_step<true>(it, tile, band, step + u, UNROLL == 1 ? 1 : u % 2 * 2, &coming);
+        run_step<true>(it, tile, band, row + u, UNROLL == 1 ? 1 : u % 2 * 2, &coming);
   }
 }
 
@@ -176,17 +188,20 @@ INLINE bool run_slots(const Front *args, i64 first_slot, Piece *profile) {
     tile.is_real[item] = open_slot(args, first_slot + group * ITEMS + item, &it[item]);
     tally[item] = no_tally();
   }
-  Band band = {lane, args->least_letter, profile + lane,
+  Band band = {lane, (const char *)profile,
+               (int)(lane * sizeof(Piece) - (u32)args->least_letter * LETTER_BYTES),
                (Passed *)args->scratch + blockIdx.x * args->scratch_rows * GROUPS + group};
   for (const int columns = HAS_BANDS ? greatest_in_warp((int)COLUMNS) : 1; band.first < columns;
        band.first += BAND) {
     if (must_leave(it))
       return false;
-    band.border_rows = band.to;
+    const int border_rows = band.to;
     band.from = first_row_for(it, band.first);
     band.to = max_i32(end_row_for(it, band.first, BAND), end_row_for(it + ITEMS - 1, band.first, BAND));
     fill_profile(it, args, profile, band.first);
     open_tile(it, &tile, band.from, band.first + lane * WIDTH);
+    __syncwarp();
+    complete_border(it, &band, border_rows);
     __syncwarp();
     run_band(it, &tile, &band);
 #pragma unroll

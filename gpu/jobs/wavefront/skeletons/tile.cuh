@@ -96,17 +96,24 @@ INLINE Gathered gathered_at_first(void) {
   return none;
 }
 
-INLINE Gathered gathered_of(const Item *it, Gathered pair, int item) {
-  pair.value = half_of(pair.value, item) - bias_of(it, TALLY_TABLE);
-  return pair;
+#if HAS_TALLY
+// Pairs keep no coordinates, so a lane's columns can be joined before they are widened.
+INLINE Gathered best_of_pairs(const Item *it, const Tile *tile, int item) {
+  Gathered best = tile->held.gathered[0];
+#pragma unroll
+  for (int k = 1; k < WIDTH; k++)
+    if (tile->first + k <= tile->last)
+      best.value = (SEEKS < 0 ? min_pairs : max_pairs)(best.value, tile->held.gathered[k].value);
+  best.value = half_of(best.value, item) - bias_of(it, TALLY_TABLE);
+  return best;
 }
+#endif
 
 #else
 
 INLINE Cell margin_of(Item *it, int row, int column) { return margin_cell(it, row, column); }
 INLINE Cell cell_of(const Item *it, Cell cell, int item) { return cell; }
 INLINE Gathered gathered_at_first(void) { return nothing_gathered(); }
-INLINE Gathered gathered_of(const Item *it, Gathered gathered, int item) { return gathered; }
 
 INLINE Cell run_cell(Item *it, Tile *tile, int k, int row, Row of_row, const Entries *entries, Beat beat,
                      Cell left, Cell between) {
@@ -161,9 +168,13 @@ INLINE Tally close_tile(Item *it, const Tile *tile, int item, Tally tally) {
   for (int k = 0; k < WIDTH; k++)
     if (tile->is_real[item] && tile->first + k <= tile->last) {
       capture_last_row(it + item, tile->first + k, cell_of(it, tile->held.above[k], item));
-      tally =
-          merge(tally, tally_of(it + item, gathered_of(it, tile->held.gathered[k], item), tile->first + k));
+      if (!IS_PAIRED)
+        tally = merge(tally, tally_of(it + item, tile->held.gathered[k], tile->first + k));
     }
+#if IS_PAIRED && HAS_TALLY
+  if (tile->is_real[item] && tile->first <= tile->last)
+    tally = merge(tally, tally_of(it + item, best_of_pairs(it, tile, item), tile->first));
+#endif
   return tally;
 }
 
