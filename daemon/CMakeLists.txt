@@ -15,4 +15,3 @@ target_link_libraries(gpumat_daemon PUBLIC gpumat_protocol ${LIBUV_LIBRARY} ${IN
 
 add_executable(gpumatd main.c)
 target_link_libraries(gpumatd PRIVATE gpumat_daemon gpumat_gpu)
-install(TARGETS gpumatd)

@@ -175,8 +175,8 @@ static bool parse_arguments(Parser *parser) {
       parsed = parse_word(parser, word);
     else if (strcmp(word, "--") == 0)
       only_words = true;
-    else if (command->options[OPTION_HELP] && strcmp(word, "--markdown") == 0)
-      command->markdown = true;
+    else if (command->options[OPTION_HELP] && page_for_option(word))
+      command->page = page_for_option(word);
     else
       parsed = parse_option(parser, word);
   }

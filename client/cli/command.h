@@ -2,6 +2,7 @@
 #ifndef GPUMAT_CLIENT_CLI_COMMAND_H
 #define GPUMAT_CLIENT_CLI_COMMAND_H
 
+#include "client/cli/pages.h"
 #include "protocol/methods.h"
 
 // The command's own options, which are no parameters of a method.
@@ -41,7 +42,7 @@ typedef struct {
 
 typedef struct {
   const GmMethod *method;            // NULL if none was named
-  bool markdown;                     // for help
+  PagePrinter *page;                 // for help
   const char *options[OPTION_COUNT]; // NULL if not given; "" for a flag
   Setting *settings;
   size_t setting_count;

@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { LINE_SIZE = 1024, LEFT_WIDTH = 26, RIGHT_WIDTH = 72 };
+enum { LEFT_WIDTH = 26, RIGHT_WIDTH = 72 };
 
 static const struct {
   const char *placeholder, *words;
@@ -24,35 +24,35 @@ static const struct {
     [GM_PARAM_ARGUMENTS] = {"", "list"},
 };
 
-static const char *param_as_typed(const GmParam *param, char text[LINE_SIZE]) {
+const char *help_param_as_typed(const GmParam *param, char text[HELP_LINE_SIZE]) {
   char name[OPTION_NAME_SIZE];
   if (param->type == GM_PARAM_INPUTS)
     return "NAME=INPUT...";
   if (param->type == GM_PARAM_ARGUMENTS)
     return "INPUT...";
   if (!(param->flags & GM_POSITIONAL)) {
-    snprintf(text, LINE_SIZE, "--%s%s", option_name(param, name), types[param->type].placeholder);
+    snprintf(text, HELP_LINE_SIZE, "--%s%s", option_name(param, name), types[param->type].placeholder);
     return text;
   }
-  snprintf(text, LINE_SIZE, "%s", param->name);
+  snprintf(text, HELP_LINE_SIZE, "%s", param->name);
   for (char *at = text; *at; at++)
     *at = (char)toupper((unsigned char)*at);
   return text;
 }
 
-static const char *param_meaning(const GmParam *param, char text[LINE_SIZE]) {
-  char choices[LINE_SIZE / 2];
-  snprintf(text, LINE_SIZE, "%s%s%s", param->help, param->choices ? ": " : "",
+const char *help_param_meaning(const GmParam *param, char text[HELP_LINE_SIZE]) {
+  char choices[HELP_LINE_SIZE / 2];
+  snprintf(text, HELP_LINE_SIZE, "%s%s%s", param->help, param->choices ? ": " : "",
            param->choices ? choices_text(param, choices, sizeof choices) : "");
   return text;
 }
 
 static void print_usage(FILE *file, const GmMethod *method) {
-  char text[LINE_SIZE];
+  char text[HELP_LINE_SIZE];
   fprintf(file, "gpumat %s", method->name);
   for (const GmParam *param = method->params; param->name; param++)
     if (param->flags & (GM_POSITIONAL | GM_REQUIRED))
-      fprintf(file, param->flags & GM_REQUIRED ? " %s" : " [%s]", param_as_typed(param, text));
+      fprintf(file, param->flags & GM_REQUIRED ? " %s" : " [%s]", help_param_as_typed(param, text));
   fputs(" [OPTIONS]\n", file);
 }
 
@@ -68,11 +68,24 @@ static void print_entry(FILE *file, const char *left, const char *right) {
   } while (*right);
 }
 
-static void print_option(FILE *file, const Option *option) {
-  char left[LINE_SIZE], letter[] = {'-', option->letter, ',', ' ', '\0'};
-  snprintf(left, sizeof left, "%s--%s %s", option->letter ? letter : "", option->name,
+const char *help_option_as_typed(const Option *option, char text[HELP_LINE_SIZE]) {
+  char letter[] = {'-', option->letter, ',', ' ', '\0'};
+  snprintf(text, HELP_LINE_SIZE, "%s--%s %s", option->letter ? letter : "", option->name,
            option->value ? option->value : "");
-  print_entry(file, left, option->help);
+  return text;
+}
+
+static void print_option(FILE *file, const Option *option) {
+  char left[HELP_LINE_SIZE];
+  print_entry(file, help_option_as_typed(option, left), option->help);
+}
+
+const GmMethod *help_command_at(size_t index) {
+  const GmMethod *method;
+  for (size_t k = 0; (method = gm_method_at(k)); k++)
+    if (!method->wire_only && index-- == 0)
+      break;
+  return method;
 }
 
 void help_overview(FILE *file) {
@@ -83,9 +96,8 @@ void help_overview(FILE *file) {
         "or an ESRI grid, gzipped or not), - for standard input, @NAME for a kept array, or a "
         "number.\n\nMethods:\n",
         file);
-  for (size_t k = 0; (method = gm_method_at(k)); k++)
-    if (!method->wire_only)
-      fprintf(file, "  %-12s%s\n", method->name, method->help);
+  for (size_t k = 0; (method = help_command_at(k)); k++)
+    fprintf(file, "  %-12s%s\n", method->name, method->help);
   fputs("\nOptions:\n", file);
   for (OptionId id = 0; id < OPTION_COUNT; id++)
     print_option(file, &options[id]);
@@ -97,7 +109,7 @@ void help_overview(FILE *file) {
 }
 
 void help_method(FILE *file, const GmMethod *method) {
-  char left[LINE_SIZE], right[LINE_SIZE];
+  char left[HELP_LINE_SIZE], right[HELP_LINE_SIZE];
   const GmParam *param;
   fputs("Usage: ", file);
   print_usage(file, method);
@@ -105,10 +117,10 @@ void help_method(FILE *file, const GmMethod *method) {
   for (size_t k = 0; (param = gm_param_at(method, k)); k++) {
     if (param->flags & GM_WIRE_ONLY)
       continue;
-    size_t length = strlen(param_meaning(param, right));
+    size_t length = strlen(help_param_meaning(param, right));
     if (param->fallback)
       snprintf(right + length, sizeof right - length, " (default: %s)", param->fallback);
-    print_entry(file, param_as_typed(param, left), right);
+    print_entry(file, help_param_as_typed(param, left), right);
     if (param->type == GM_PARAM_SOURCE)
       print_option(file, &options[OPTION_FILE]);
   }
@@ -131,7 +143,7 @@ static void print_cell(FILE *file, const char *text) {
   fputs(" |", file);
 }
 
-static size_t own_param_count(const GmMethod *method) {
+size_t help_own_param_count(const GmMethod *method) {
   size_t count = 0;
   while (method->params[count].name)
     count++;
@@ -139,16 +151,16 @@ static size_t own_param_count(const GmMethod *method) {
 }
 
 static void print_param_table(FILE *file, const GmMethod *method, size_t from, size_t to) {
-  char text[LINE_SIZE];
+  char text[HELP_LINE_SIZE];
   const GmParam *param;
   if (from < to)
     fputs("\n| Parameter | Command line | Type | Default | Meaning |\n|---|---|---|---|---|\n", file);
   for (size_t k = from; k < to && (param = gm_param_at(method, k)); k++) {
     fprintf(file, param->flags & GM_WIRE_ONLY ? "| `%s` |  |" : "| `%s` | `%s` |", param->name,
-            param_as_typed(param, text));
+            help_param_as_typed(param, text));
     print_cell(file, types[param->type].words);
     print_cell(file, param->flags & GM_REQUIRED ? "required" : param->fallback);
-    print_cell(file, param_meaning(param, text));
+    print_cell(file, help_param_meaning(param, text));
     fputc('\n', file);
   }
 }
@@ -156,10 +168,10 @@ static void print_param_table(FILE *file, const GmMethod *method, size_t from, s
 static void print_section(FILE *file, const GmMethod *method, const GmMethod *previous) {
   fprintf(file, "\n## %s\n\n%s.\n\n```%s\n%s\n```\n", method->name, method->help,
           method->wire_only ? "json" : "sh", method->example);
-  if (previous && previous->params == method->params && own_param_count(method))
+  if (previous && previous->params == method->params && help_own_param_count(method))
     fprintf(file, "\nThe parameters are those of [%s](#%s).\n", previous->name, previous->name);
   else
-    print_param_table(file, method, 0, own_param_count(method));
+    print_param_table(file, method, 0, help_own_param_count(method));
   fputs("\n| Result | Meaning |\n|---|---|\n", file);
   for (const GmResultKey *key = method->results; key->name; key++) {
     fprintf(file, "| `%s` |", key->name);
@@ -182,7 +194,7 @@ void help_markdown(FILE *file) {
         "`device`, the `plan` in words, and\n"
         "`queue_us`, `compile_us`, `copy_us` and `kernel_us`.\n",
         file);
-  print_param_table(file, job, own_param_count(job), SIZE_MAX);
+  print_param_table(file, job, help_own_param_count(job), SIZE_MAX);
   for (size_t k = 0; (method = gm_method_at(k)); k++) {
     print_section(file, method, described);
     described = described && described->params == method->params ? described : method;

@@ -207,8 +207,8 @@ static Status run(const Command *command) {
     return print_socket(command);
   if (command->options[OPTION_VERSION])
     puts("gpumat " GPUMAT_VERSION);
-  else if (command->markdown)
-    help_markdown(stdout);
+  else if (command->page)
+    command->page(stdout);
   else if (command->options[OPTION_HELP] && command->method)
     help_method(stdout, command->method);
   else if (command->method)

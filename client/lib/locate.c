@@ -154,15 +154,32 @@ static bool is_our_own(int fd) {
   return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
 }
 
-static int connect_private(GmError *error) {
-  char program[PATH_MAX], folder[SOCKET_PATH_SIZE - SOCKET_NAME_ROOM], path[SOCKET_PATH_SIZE];
+// systemd's user service does not have the caller's environment, so it cannot stand in where that matters.
+static int connect_user_service(const char *folder, char path[SOCKET_PATH_SIZE]) {
+  for (size_t k = 0; k < sizeof scope_variables / sizeof *scope_variables; k++)
+    if (getenv(scope_variables[k]))
+      return -1;
+  snprintf(path, SOCKET_PATH_SIZE, "%s/gpumat.sock", folder);
+  return connect_to(path);
+}
+
+static int connect_started(const char *folder, char path[SOCKET_PATH_SIZE], GmError *error) {
+  char program[PATH_MAX];
   struct stat status = {0};
-  if (!find_program(program, &status, error) || !find_folder(folder, sizeof folder, error))
+  if (!find_program(program, &status, error))
     return -1;
-  snprintf(path, sizeof path, "%s/%016" PRIx64 ".sock", folder, scope_of(&status));
+  snprintf(path, SOCKET_PATH_SIZE, "%s/%016" PRIx64 ".sock", folder, scope_of(&status));
   int fd = connect_to(path);
+  return fd >= 0 ? fd : start_and_connect(program, path, error);
+}
+
+static int connect_private(GmError *error) {
+  char folder[SOCKET_PATH_SIZE - SOCKET_NAME_ROOM], path[SOCKET_PATH_SIZE];
+  if (!find_folder(folder, sizeof folder, error))
+    return -1;
+  int fd = connect_user_service(folder, path);
   if (fd < 0)
-    fd = start_and_connect(program, path, error);
+    fd = connect_started(folder, path, error);
   if (fd < 0 || is_our_own(fd))
     return fd;
   close(fd);

@@ -36,9 +36,9 @@ bool nvrtc_describe(int architecture, Compiler *compiler, char *version, size_t 
   int target = nvrtc.version(&major, &minor) == 0 ? nearest_target(&nvrtc, architecture) : 0;
   snprintf(version, version_size, "NVRTC %d.%d", major, minor);
   if (target == 0)
-    return gm_fail(error, GM_NO_DEVICE,
-                   "%s cannot compile for this GPU (sm_%d); build with a CUDA toolkit that can", version,
-                   architecture);
+    return gm_fail(error, GM_NO_DEVICE, "%s cannot compile for this GPU (sm_%d); build gpumat with %s",
+                   version, architecture,
+                   architecture > 0 && architecture < 75 ? "CUDA 12.9" : "a later CUDA toolkit");
   memcpy(compiler->path, nvrtc.path, sizeof compiler->path);
   snprintf(compiler->target, sizeof compiler->target, "sm_%d", target);
   char *identity = compiler->identity;

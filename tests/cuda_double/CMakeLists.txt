@@ -4,6 +4,7 @@
 #   GPUMAT_DOUBLE_ORDER=reverse  runs warps, and the lanes in them, from last to first
 #   GPUMAT_DOUBLE_NVRTC=1        also compiles each source with the real NVRTC, if it is there, for sm_75 and sm_90
 #   GPUMAT_DOUBLE_RECORD=FILE    appends the skeletons of each source that passes the real NVRTC
+#   GPUMAT_DOUBLE_SOURCES=DIR    saves each of those sources, under a first line that names its skeletons
 #   GPUMAT_DOUBLE_BYTES=N        the size of the device's memory
 #   GPUMAT_DOUBLE_SECONDS=60     a kernel that still spins after this long is reported as deadlocked
 if(NOT TARGET gpumatd OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")

@@ -125,10 +125,30 @@ static void record_skeletons(const char *source) {
   close(fd);
 }
 
+static void record_source(const char *source) {
+  const char *folder = getenv("GPUMAT_DOUBLE_SOURCES");
+  char path[4096];
+  snprintf(path, sizeof path, "%s/XXXXXX.cu", folder ? folder : "");
+  int fd = folder ? mkostemps(path, (int)strlen(".cu"), O_CLOEXEC) : -1;
+  if (fd < 0)
+    return;
+  Text text = {0};
+  text_append(&text, "//");
+  for (const Skeleton *skeleton = skeletons; skeleton->path; skeleton++)
+    if (strstr(source, skeleton->source))
+      text_add(&text, " %s", skeleton->path);
+  text_add(&text, "\n%s", source);
+  if (text.failed || !write_all(fd, text.bytes, text.length))
+    unlink(path);
+  text_free(&text);
+  close(fd);
+}
+
 static bool passes_real_nvrtc(const Nvrtc *real, const char *source) {
   if (!nvrtc_compile_source(real, source, "sm_75", -1) || !nvrtc_compile_source(real, source, "sm_90", -1))
     return false;
   record_skeletons(source);
+  record_source(source);
   return true;
 }
 

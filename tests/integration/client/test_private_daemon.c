@@ -92,6 +92,21 @@ static void each_batch_job_and_gpu_choice_has_its_own(void **state) {
   assert_int_not_equal(daemon_pid(RUN(0, STATUS)), first);
 }
 
+static void the_user_service_stands_in_unless_a_gpu_is_chosen(void **state) {
+  (void)state;
+  static Process service;
+  assert_int_equal(mkdir("gpumat", 0700), 0);
+  process_start(&service, test_program_path("gpumatd"), "/dev/null",
+                WORDS("--socket", "gpumat/gpumat.sock", "--device", "cpu"));
+  for (int tries = 0; access("gpumat/gpumat.sock", F_OK) != 0;)
+    test_pause(&tries);
+  assert_int_not_equal(daemon_pid(RUN(0, STATUS)), service.pid);
+  unsetenv("CUDA_VISIBLE_DEVICES");
+  assert_int_equal(daemon_pid(RUN(0, STATUS)), service.pid);
+  kill(service.pid, SIGTERM);
+  process_finish(&service);
+}
+
 static void a_folder_open_to_others_is_refused(void **state) {
   (void)state;
   assert_int_equal(mkdir("gpumat", 0700) || chmod("gpumat", 0777), 0);
@@ -127,9 +142,13 @@ static void a_missing_or_broken_daemon_is_explained(void **state) {
 int main(void) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   const struct CMUnitTest tests[] = {
-      TEST(racing_clients_share_one_daemon),    TEST(the_daemon_is_detached_and_stays),
-      TEST(a_killed_daemon_is_replaced),        TEST(each_batch_job_and_gpu_choice_has_its_own),
-      TEST(a_folder_open_to_others_is_refused), TEST(a_missing_or_broken_daemon_is_explained),
+      TEST(racing_clients_share_one_daemon),
+      TEST(the_daemon_is_detached_and_stays),
+      TEST(a_killed_daemon_is_replaced),
+      TEST(each_batch_job_and_gpu_choice_has_its_own),
+      TEST(a_folder_open_to_others_is_refused),
+      TEST(a_missing_or_broken_daemon_is_explained),
+      TEST(the_user_service_stands_in_unless_a_gpu_is_chosen),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
