@@ -1,4 +1,4 @@
-"""Wavefronts beyond time warping: cells that need only the row before, and a formula that nothing is tuned for."""
+"""Wavefronts beyond time warping: cells that need only the row before, and formulas that nothing is tuned for."""
 
 import numpy as np
 from product import kept
@@ -13,6 +13,11 @@ SEAM = (
 )
 ERP = """D[-1,-1] = 0; D[i,-1] = (i + 1) / 2; D[-1,j] = (j + 1) / 2
 D[i,j] = min(D[i-1,j-1] + abs(x[i] - y[j]), D[i-1,j] + abs(x[i] - g), D[i,j-1] + abs(y[j] - g))"""
+STEEP = """edge D = inf; D[-1,-1] = 0
+D[i,j] = (x[i] - y[j])^2 + min(D[i-1,j-1], D[i-1,j-2], D[i-2,j-1])"""
+DITHER = """edge E = 0
+let grey = picture[i,j] + (7*E[i,j-1] + 3*E[i-1,j+1] + 5*E[i-1,j] + E[i-1,j-1]) // 16
+E[i,j] = grey - (grey > 127 ? 255 : 0); return E"""
 
 
 def costly_rows(product, count, side):
@@ -64,7 +69,47 @@ def untuned(product, count):
     )
 
 
+def steep_warping(product, count):
+    series = np.random.default_rng(1).standard_normal((count, 256), "f4")
+    job = dict(formula=STEEP, inputs={"x": series, "y": series}, batch=["x", "y"])
+    table = np.full((258, 258), np.inf)
+    table[1, 1] = 0
+    for i, value in enumerate(series[0], 2):
+        nearest = np.minimum(np.minimum(table[i - 1, 1:-1], table[i - 1, :-2]), table[i - 2, 1:-1])
+        table[i, 2:] = (value - series[-1]) ** 2 + nearest
+    np.testing.assert_allclose(product.job("wavefront", **job)["value"][0, -1], table[-1, -1], 1e-4)
+    kernel = product.time(3, "wavefront", **job)[1]
+    work = f"DTW with steps of two cells, {count**2:,} pairs of 256"
+    return Row(work, kernel, "G cells/s", series.size**2, "4 operations a cell")
+
+
+def dither_in_numpy(picture):
+    """Along the fronts where 2i + j is constant."""
+    rows, columns = picture.shape
+    errors = np.zeros((rows + 1, columns + 2), int)
+    for front in range(2 * rows + columns):
+        i = np.arange(max(0, (front - columns + 2) // 2), min(rows, front // 2 + 1))
+        j = front - 2 * i
+        spread = 7 * errors[i + 1, j] + 3 * errors[i, j + 2] + 5 * errors[i, j + 1] + errors[i, j]
+        grey = picture[i, j] + spread // 16
+        errors[i + 1, j + 1] = grey - 255 * (grey > 127)
+    return errors[1:, 1:-1]
+
+
+def dithering(product, count, side):
+    pictures = np.random.default_rng(1).integers(0, 256, (count, side, side), "u1")
+    product.keep(pictures, pictures=pictures.shape)
+    job = dict(formula=DITHER, inputs={"picture": kept("pictures")}, batch=["picture"], dtype="int32")
+    np.testing.assert_array_equal(product.job("wavefront", **job)["value"][-1], dither_in_numpy(pictures[-1]))
+    kernel = product.time(2, "wavefront", keep="errors", **job)[1]
+    product.drop("pictures", "errors")
+    return Row(f"error diffusion, {count:,} of {side:,}^2, tables stored", kernel, "ms")
+
+
 def rows(product, options):
     yield costly_rows(product, *((1024, 1024) if options.on_gpu else (4, 256)))
     yield cheap_rows(product, 8192 if options.on_gpu else 2048)
     yield untuned(product, 1000 if options.on_gpu else 32)
+    yield steep_warping(product, 1000 if options.on_gpu else 32)
+    yield dithering(product, 1, 4096 if options.on_gpu else 512)
+    yield dithering(product, 1024 if options.on_gpu else 16, 128)

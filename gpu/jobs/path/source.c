@@ -125,7 +125,7 @@ void print_path_source(const Job *job, const Tracer *tracer, Text *out) {
   text_skeleton(out, "path/step.h");
   text_skeleton(out, "path/arguments.h");
   print_constants(tracer, out);
-  print_axes(program, program->order.outer, 0, out);
+  print_axes(program, (Axes){program->order.outer}, out);
   print_definitions(program, out);
   print_fixed_lines(program, 0, out);
   print_fixed_lines(program, 1, out);

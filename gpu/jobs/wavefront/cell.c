@@ -15,15 +15,15 @@ bool is_outside_table(const Statement *statement) {
   return false;
 }
 
-void print_axes(const Program *program, int row_axis, int64_t slack, Text *out) {
-  text_add(out,
-           "#define ROW_AXIS %d\n#define ROWS it->n%d\n#define COLUMNS it->n%d\n#define ROWS_ASCEND "
-           "%d\n#define COLUMNS_ASCEND %d\n",
-           row_axis, program->table_dimension[row_axis], program->table_dimension[!row_axis],
-           program->order.direction[row_axis] > 0, program->order.direction[!row_axis] > 0);
-  bool is_banded = program->window != NONE && program->order.direction[0] == program->order.direction[1];
-  text_add(out, "#define IS_BANDED %d\n#define WINDOW %s\n", is_banded,
-           is_banded ? operand("(it->number%d + %d)", program->window, (int)slack).text : "0");
+void print_axes(const Program *program, Axes axes, Text *out) {
+  const int *direction = program->order.direction;
+  text_add(out, "#define ROW_AXIS %d\n#define ROWS it->n%d\n#define TABLE_COLUMNS it->n%d\n", axes.row_axis,
+           program->table_dimension[axes.row_axis], program->table_dimension[!axes.row_axis]);
+  text_add(out, "#define ROWS_ASCEND %d\n#define COLUMNS_ASCEND %d\n#define SHEAR %d\n",
+           direction[axes.row_axis] > 0, direction[!axes.row_axis] > 0, axes.shear);
+  bool has_window = program->window != NONE && direction[0] == direction[1];
+  text_add(out, "#define IS_BANDED %d\n#define WINDOW (%s + %d)\n", has_window || axes.shear,
+           has_window ? operand("it->number%d", program->window).text : "0", axes.slack);
   text_skeleton(out, "wavefront/skeletons/axes.h");
 }
 

@@ -17,8 +17,14 @@ typedef struct CellPrinter {
 // For Printer.substitute, with the CellPrinter as context.
 bool substitute_table_read(Printer *printer, const Expr *expr, Operand *value);
 
-// Prints axes.h, with this axis of the tables as the rows, and the band wider than the window by `slack`.
-void print_axes(const Program *program, int row_axis, int64_t slack, Text *out);
+typedef struct {
+  int row_axis;
+  int shear; // only without a window
+  int slack; // how much wider the band is, on each side, than the window or the sheared table
+} Axes;
+
+// Prints axes.h.
+void print_axes(const Program *program, Axes axes, Text *out);
 
 // Prints `bool is_definedN(const Item *, i64 i0, i64 i1)` for each table N.
 void print_definitions(const Program *program, Text *out);

@@ -176,7 +176,7 @@ static void print_layout(const Program *program, const Fronts *fronts, Text *out
   for (const Statement *s = program->body; s; s = s->next)
     has_side_margins |= !index_is_inside(program, s->target, !order.outer);
   text_add(out, "#define HAS_SIDE_MARGINS %d\n", has_side_margins);
-  print_axes(program, order.outer, 0, out);
+  print_axes(program, (Axes){order.outer}, out);
 }
 
 static void print_serial_rows(const Program *program, Text *out) {
@@ -244,7 +244,7 @@ bool is_too_narrow_for_gpu(const Program *program) {
   any_table_read(program, program->body, note_read, &reads);
   FrontKind kind = reads.fits_rows ? FRONTS_ROWS : reads.fits_skew ? FRONTS_SKEWED : FRONTS_SERIAL;
   double rows = (double)table_axis(program, 0)->size, columns = (double)table_axis(program, 1)->size;
-  if (program->request.items != 1 || suits_tiles(program) ||
+  if (program->request.items != 1 || suits_tiles(program, EXECUTOR_CUDA) ||
       (kind == FRONTS_SERIAL ? rows * columns : rows + columns) < WORTH_MOVING_STEPS)
     return false;
   Load load = load_of_item(program, kind, reads.skew);

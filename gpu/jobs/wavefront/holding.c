@@ -29,9 +29,10 @@ static bool hold(Holding *holding, Lagged held) {
   return hold(holding, one_step_nearer(held));
 }
 
-Lagged lagged_by_read(const Program *program, const Statement *statement, const Expr *read) {
+Lagged lagged_by_read(const Program *program, const Holding *holding, const Statement *statement,
+                      const Expr *read) {
   Reach reach = read_reach(program->order, statement, read);
-  return (Lagged){read->array, {reach.back[0], reach.back[1]}};
+  return (Lagged){read->array, {reach.back[0], reach.back[1] + holding->shear * reach.back[0]}};
 }
 
 typedef struct {
@@ -39,14 +40,21 @@ typedef struct {
   Holding *holding;
 } Search;
 
-static bool cannot_hold(const Statement *statement, const Expr *read, void *context) {
+static bool is_out_of_reach(const Statement *statement, const Expr *read, void *context) {
   const Search *search = context;
   Reach reach = read_reach(search->program->order, statement, read);
-  for (int loop = 0; loop < 2; loop++)
-    if (!reach.is_known[loop] || reach.back[loop] < 0)
-      return true;
-  return !is_inside_table(search->program, statement) ||
-         !hold(search->holding, one_step_nearer(lagged_by_read(search->program, statement, read)));
+  if (!reach.is_known[0] || !reach.is_known[1] || !reach_is_ready(reach) || reach.back[0] > MAX_TILE_TABLES ||
+      reach.back[1] < -MAX_TILE_TABLES || !is_inside_table(search->program, statement))
+    return true;
+  while (reach.back[1] + search->holding->shear * reach.back[0] < 0)
+    search->holding->shear++;
+  return false;
+}
+
+static bool cannot_hold(const Statement *statement, const Expr *read, void *context) {
+  const Search *search = context;
+  return !hold(search->holding,
+               one_step_nearer(lagged_by_read(search->program, search->holding, statement, read)));
 }
 
 bool find_holding(const Program *program, Holding *holding) {
@@ -55,7 +63,9 @@ bool find_holding(const Program *program, Holding *holding) {
     if (program->arrays[i].is_table && !hold(holding, (Lagged){i}))
       return false;
   holding->tables = holding->count;
-  return !any_table_read(program, program->body, cannot_hold, &(Search){program, holding});
+  Search search = {program, holding};
+  return !any_table_read(program, program->body, is_out_of_reach, &search) &&
+         !any_table_read(program, program->body, cannot_hold, &search);
 }
 
 int64_t longest_lag(const Holding *holding) {

@@ -71,7 +71,7 @@ static const WavefrontPlan *choose_plan(Job *job, const Program *program) {
                           : job_forces_plan(job, "diagonals");
   if (job_forces_team(job) || job_forces_plan(job, "trapezoids"))
     return &fronts_plan;
-  if (suits_tiles(program) && (forces_tiles || !job_forces_any_plan(job)))
+  if (suits_tiles(program, job->executor) && (forces_tiles || !job_forces_any_plan(job)))
     return &tiles_plan;
   if (job_forces_any_plan(job))
     gm_fail(&job->error, GM_BAD_REQUEST, "force names a plan that cannot run this wavefront");

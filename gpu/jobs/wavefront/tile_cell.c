@@ -11,7 +11,7 @@ static Operand slot_holding(const Tiles *tiles, Lagged wanted) {
 }
 
 Operand neighbour_of(const Tiles *tiles, const Statement *statement, const Expr *read) {
-  return slot_holding(tiles, lagged_by_read(tiles->program, statement, read));
+  return slot_holding(tiles, lagged_by_read(tiles->program, &tiles->holding, statement, read));
 }
 
 bool is_pure_cell(const Tiles *tiles) {
@@ -113,11 +113,11 @@ static void print_margin(const Tiles *tiles, CellPrinter *cell, Text *out) {
   print_cell(cell, CELLS_OUTSIDE);
   print_made(tiles, false, out);
   text_append(out, "INLINE Cell margin_cell(Item *it, int row, int column) {\nCell made = margin_tables(it, "
-                   "row, column);\n");
+                   "row, column - SHEAR * row);\n");
   for (int t = holding->tables; t < holding->count; t++)
-    text_add(out, "made.of[%d] = margin_tables(it, row - %d, column - %d).of[%d];\n", t,
+    text_add(out, "made.of[%d] = margin_tables(it, row - %d, column - %d - SHEAR * (row - %d)).of[%d];\n", t,
              (int)rows_back(tiles, holding->slots[t]), (int)columns_back(tiles, holding->slots[t]),
-             table_number(tiles->program, holding->slots[t].array));
+             (int)rows_back(tiles, holding->slots[t]), table_number(tiles->program, holding->slots[t].array));
   text_append(out, "return made;\n}\n");
 }
 
@@ -172,12 +172,14 @@ void print_tile_cell(const Tiles *tiles, Text *out) {
   text_skeleton(out, "wavefront/arguments.h");
   text_add(
       out,
-      "typedef %s Value;\nenum { TABLES = %d, PASSED = %u, PASSED_TABLES = %d };\n"
+      "typedef %s Value;\nenum { TABLES = %d, OWN_TABLES = %d, PASSED = %u, PASSED_TABLES = %d };\n"
       "typedef struct {\nValue of[TABLES];\n} Cell;\n#define MEMBER(T, name) T name;\n#define IS_PAIRED %d\n"
-      "#define SKIPS_ROWS (IS_BANDED && !%d)\n",
+      "#define SKIPS_ROWS (SHEAR || (IS_BANDED && !%d))\n",
       tiles->proofs.table_bits ? "i32" : type_name(dtype_type(program->dtype)), tiles->holding.count,
-      tiles->passed, __builtin_popcount(tiles->passed), tiles->is_paired, stores_in_each_row(tiles));
-  print_axes(program, tiles->row_axis, longest_lag(&tiles->holding), out);
+      tiles->holding.tables, tiles->passed, __builtin_popcount(tiles->passed), tiles->is_paired,
+      stores_in_each_row(tiles));
+  int shear = tiles->holding.shear, slack = (int)longest_lag(&tiles->holding) * (shear ? shear : 1);
+  print_axes(program, (Axes){tiles->row_axis, shear, slack}, out);
   print_definitions(program, out);
   print_hoisted(program, &tiles->hoisted[tiles->row_axis], true, out);
   print_hoisted(program, &tiles->hoisted[!tiles->row_axis], false, out);

@@ -38,7 +38,8 @@ static double instructions_in(const Tiles *tiles, const Expr *expr) {
 }
 
 static double cell_instructions(const Tiles *tiles) {
-  double instructions = gathered_words(tile_tally(tiles)) + (tiles->program->window != NONE ? 3 : 0);
+  double instructions =
+      gathered_words(tile_tally(tiles)) + (tiles->program->window != NONE || tiles->holding.shear ? 3 : 0);
   for (const Statement *s = tiles->program->body; s; s = s->next)
     instructions += statement_is_general(s) ? instructions_in(tiles, s->value) : 0;
   return fmax(2, instructions);
@@ -54,6 +55,9 @@ static double mean_length(const Program *program, int axis) {
 
 static double rows_run(const Tiles *tiles, double rows, double width) {
   const Program *program = tiles->program;
+  if (tiles->holding.shear)
+    return fmin(rows,
+                (width + (double)table_axis(program, !tiles->row_axis)->size) / tiles->holding.shear + 2);
   bool skips = program->window != NONE && program->order.direction[0] == program->order.direction[1] &&
                !stores_in_each_row(tiles);
   return skips ? fmin(rows, width + 2.0 * (double)program->request.window + 2) : rows;
@@ -87,8 +91,8 @@ static double lanes_seconds(const Job *job, const Tiles *tiles, TileShape shape,
                                ? items
                                : (double)program->request.batch[tiles->inner_axis]);
   double blocks = items / sharing * ceil(sharing / in_block);
-  double width = shape.lanes * shape.columns, bands = ceil((double)across->size / width);
-  if (across->least < across->size) // on average, half of the last band is empty
+  double width = shape.lanes * shape.columns, bands = ceil((double)tile_columns(tiles) / width);
+  if (across->least < across->size && !tiles->holding.shear) // on average, half of the last band is empty
     bands = fmin(bands, fmax(1, mean_length(program, !tiles->row_axis) / width + 0.5));
   double each = group_instructions(tiles, shape, cell, mean_length(program, tiles->row_axis), bands);
   double by_work = blocks / job->device->processors * each * BUSY_CYCLES / CYCLES_A_SECOND;

@@ -15,9 +15,31 @@ static bool has_risky_margin(const Program *program) {
   return false;
 }
 
-bool suits_tiles(const Program *program) {
-  return find_holding(program, &(Holding){0}) && table_axis(program, 0)->least > 0 &&
-         table_axis(program, 1)->least > 0 && !has_risky_margin(program) && can_plan_returns(program);
+static bool reads_own_row(const Statement *statement, const Expr *read, void *program) {
+  Reach reach = read_reach(((const Program *)program)->order, statement, read);
+  return reach.back[0] == 0 && reach.back[1] > 0;
+}
+
+static bool is_fold_over_cells(const Expr *expr, void *context) {
+  (void)context;
+  return expr->op == OP_FOLD && fold_loop_count(expr) == 2;
+}
+
+// A cell that needs only earlier rows has faster plans; and a sheared column could not break a tally's ties.
+static bool suits_shear(const Program *program, int shear, Executor executor) {
+  double columns = (double)table_axis(program, !program->order.outer)->size +
+                   shear * (double)table_axis(program, program->order.outer)->size;
+  return executor == EXECUTOR_CUDA && program->window == NONE && columns < INT32_MAX / 2 &&
+         any_table_read(program, program->body, reads_own_row, (void *)program) &&
+         !(program->finish && expr_find(program->finish->value, is_fold_over_cells, NULL));
+}
+
+bool suits_tiles(const Program *program, Executor executor) {
+  Holding holding;
+  return find_holding(program, &holding) &&
+         (!holding.shear || suits_shear(program, holding.shear, executor)) &&
+         table_axis(program, 0)->least > 0 && table_axis(program, 1)->least > 0 &&
+         !has_risky_margin(program) && can_plan_returns(program);
 }
 
 // ---- Which axis is the rows
@@ -26,7 +48,7 @@ bool suits_tiles(const Program *program) {
 static void choose_lookup(const Job *job, Tiles *tiles) {
   const FormulaRequest *request = &tiles->program->request;
   int64_t most = job_forced(job, "lookup", 0) ? 0 : ITEMS_FOR_A_PROFILE - 1;
-  if (!job_forced(job, "lookup", 1) || job_forces_plan(job, "strips"))
+  if (tiles->holding.shear || !job_forced(job, "lookup", 1) || job_forces_plan(job, "strips"))
     return;
   for (int axis = 0; axis < 2; axis++)
     for (int inner = request->batch_rank == 2 ? 0 : NONE; inner < (request->batch_rank == 2 ? 2 : 0);
@@ -47,6 +69,8 @@ static void choose_lookup(const Job *job, Tiles *tiles) {
 // The rows go the long way, since each pass over them has to fill and drain the lanes.
 static int plain_row_axis(const Job *job, const Tiles *tiles) {
   const Program *program = tiles->program;
+  if (tiles->holding.shear)
+    return program->order.outer;
   bool turns = !tiles->returns->stores_tables && table_axis(program, 0)->size <= SHORT_AXIS &&
                table_axis(program, 1)->size > SHORT_AXIS;
   return job_forced(job, "turned", turns && job->executor == EXECUTOR_CUDA) != 0;
@@ -60,7 +84,7 @@ static void note_wanted(Tiles *tiles, Lagged wanted) {
 
 static bool note_read(const Statement *statement, const Expr *read, void *context) {
   Tiles *tiles = context;
-  note_wanted(tiles, lagged_by_read(tiles->program, statement, read));
+  note_wanted(tiles, lagged_by_read(tiles->program, &tiles->holding, statement, read));
   return false;
 }
 
@@ -71,7 +95,9 @@ static void arrange(const Job *job, Tiles *tiles) {
   for (int slot = tiles->holding.tables; slot < tiles->holding.count; slot++)
     note_wanted(tiles, tiles->holding.slots[slot]);
   tiles->hoisted[tiles->row_axis] = find_hoisted(tiles->program, tiles->row_axis, NULL);
-  tiles->hoisted[!tiles->row_axis] = find_hoisted(tiles->program, !tiles->row_axis, tiles->lookup.expr);
+  tiles->hoisted[!tiles->row_axis] = tiles->holding.shear
+                                         ? (Hoisted){0}
+                                         : find_hoisted(tiles->program, !tiles->row_axis, tiles->lookup.expr);
   // Only Hopper and later have instructions for pairs of 16-bit integers.
   tiles->is_paired = job_forced(job, "paired", job->device->architecture >= 90) && can_pair(tiles);
   tiles->bias = tiles->is_paired ? find_bias(tiles) : (Bias){0};
@@ -106,6 +132,8 @@ static void choose_for_gpu(Job *job, Tiles *tiles) {
 // ---- The plan
 
 static void describe(Job *job, const Tiles *tiles) {
+  if (tiles->holding.shear)
+    job_extend_plan(job, "; each row set %d to the right of the last", tiles->holding.shear);
   if (tiles->proofs.is_plain)
     job_extend_plan(job, "; cells proven neither negative nor NaN");
   if (tiles->is_paired)

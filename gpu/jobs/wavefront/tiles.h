@@ -8,8 +8,8 @@
 #include "gpu/jobs/wavefront/tally.h"
 
 enum {
-  MAX_HOISTED = 12,
-  MAX_TILE_TABLES = 8,
+  MAX_HOISTED = 9, // with MAX_TILE_TABLES, a strip one row high still fits TILE_SHARED_BYTES
+  MAX_TILE_TABLES = 10,
   TILE_THREADS = 128,
   WARP_LANES = 32,
   TILE_SHARED_BYTES = 40 * 1024,
@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
   Lagged slots[MAX_TILE_TABLES];
   int count, tables;
+  int shear; // as in skeletons/axes.h; `back` counts places after it
 } Holding;
 
 // Where a cell finds a value: in a slot of the cell above, to the left, between (both) or its own (neither).
@@ -90,7 +91,7 @@ static inline int64_t tile_rows(const Tiles *tiles) {
   return table_axis(tiles->program, tiles->row_axis)->size;
 }
 static inline int64_t tile_columns(const Tiles *tiles) {
-  return table_axis(tiles->program, !tiles->row_axis)->size;
+  return table_axis(tiles->program, !tiles->row_axis)->size + tiles->holding.shear * (tile_rows(tiles) - 1);
 }
 static inline int passed_words(const Tiles *tiles) {
   return __builtin_popcount(tiles->passed) * tiles->value_words;
@@ -108,10 +109,11 @@ static inline int64_t columns_back(const Tiles *tiles, Lagged lagged) {
 
 // ---- holding.c
 
-// False if a read lies elsewhere than above and to the left, or if the slots run out.
+// False if a read has no constant offset, or if the slots run out.
 bool find_holding(const Program *program, Holding *holding);
 int64_t longest_lag(const Holding *holding);
-Lagged lagged_by_read(const Program *program, const Statement *statement, const Expr *read);
+Lagged lagged_by_read(const Program *program, const Holding *holding, const Statement *statement,
+                      const Expr *read);
 Neighbour neighbour_holding(const Tiles *tiles, Lagged wanted);
 
 // ---- hoist.c

@@ -35,7 +35,7 @@ struct Wavefront {
 
 extern const WavefrontPlan fronts_plan, tiles_plan;
 
-bool suits_tiles(const Program *program);
+bool suits_tiles(const Program *program, Executor executor);
 
 // Whether it is one table with so few cells ready at once that the CPU is faster.
 bool is_too_narrow_for_gpu(const Program *program);

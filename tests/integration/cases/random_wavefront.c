@@ -8,6 +8,7 @@ typedef struct {
   int ready;            // tables whose own cell the statement at hand may read
   const char *index[2]; // of the statement at hand; NULL where it is fixed
   bool is_near;         // it reads only above and to the left, which register tiles need
+  bool looks_ahead;     // but also one cell to the right in earlier rows
   int reach;            // how far, if so
   bool is_by_rows;      // it reads only earlier rows, which trapezoids need
 } Grammar;
@@ -28,7 +29,9 @@ static void add_earlier_cell(Trial *trial) {
   const Grammar *g = trial->grammar;
   int table = draw(trial, g->tables),
       outer = g->is_by_rows ? 1 + draw(trial, 3) : draw(trial, g->is_near ? g->reach + 1 : 4);
-  int inner = g->is_near ? draw(trial, g->reach + 1) : outer ? draw(trial, 6) - 2 : draw(trial, 4);
+  int inner = g->is_near ? draw(trial, g->reach + 1) - (g->looks_ahead && outer)
+              : outer    ? draw(trial, 6) - 2
+                         : draw(trial, 4);
   add_table_read(trial, table, outer, outer == 0 && inner == 0 && table >= g->ready ? 1 : inner);
 }
 
@@ -174,6 +177,7 @@ void try_random_wavefront(Trial *trial, Tally *tally) {
   Grammar g = {order / 4, {order & 1 ? -1 : 1, order & 2 ? -1 : 1}, DRAW_NUMBER(trial, 1, 1, 2, 3)};
   g.is_near = !one_in(trial, 3);
   g.reach = DRAW_NUMBER(trial, 1, 1, 2, 3);
+  g.looks_ahead = one_in(trial, 4);
   g.is_by_rows = !g.is_near && one_in(trial, 2);
   trial->method = "wavefront";
   trial->grammar = &g;

@@ -57,6 +57,11 @@ static double mixture(const Table *t) {
   return total(t) - 3 * at(t, 0, t->columns - 1) + at(t, t->rows - 1, 0);
 }
 
+static double corners(const Table *t) {
+  return corner(t) - 3 * at(t, 0, t->columns - 1) + 7 * at(t, t->rows - 1, 0);
+}
+
+static const Return CORNERS = {"D[end,end] - 3 * D[0,end] + 7 * D[end,0]", corners};
 static const Return CORNER = {"D[end,end]", corner}, TOTAL = {"sum(D[i,j] for i, j)", total},
                     MIXTURE = {"sum(D[i,j] for i, j) - 3 * D[0,end] + D[end,0]", mixture};
 
@@ -110,6 +115,20 @@ static void leaps_stay_in_tiles(void **state) {
   }
 }
 
+static void skewed_cells_stay_in_tiles(void **state) {
+  const TestExecutor *on = *state;
+  const char *const forces[] = {"strips,rows=2,columns=1,slice=9", "lanes,lanes=4,columns=3",
+                                "lanes,lanes=32,columns=2", "strips,rows=4,columns=4"};
+  if (!on->is_cuda)
+    skip();
+  for (size_t plan = 0; plan < COUNT_OF(forces); plan++)
+    if (on->is_gpu || plan == !strcmp(on->name, "double")) {
+      assert_plan(check(on, SKEWED, CORNERS, (Table){37, 41, 1000}, forces[plan]),
+                  "to the right of the last");
+      check(on, SKEWED, CORNERS, (Table){90, 2, 1000}, forces[plan]);
+    }
+}
+
 static void fronts_store_no_table_for_cells_and_folds(void **state) {
   const TestExecutor *on = *state;
   const char *const teams[] = {"block,threads=32,slice=7", "thread,threads=32",
@@ -124,6 +143,7 @@ static void fronts_store_no_table_for_cells_and_folds(void **state) {
 int main(int argc, char **argv) {
   const struct CMUnitTest cases[] = {
       cmocka_unit_test(leaps_stay_in_tiles),
+      cmocka_unit_test(skewed_cells_stay_in_tiles),
       cmocka_unit_test(fronts_store_no_table_for_cells_and_folds),
   };
   return run_cases(cases, COUNT_OF(cases), argc, argv);

@@ -46,10 +46,11 @@ INLINE int at_most(int value, int limit) { return value < limit ? value : limit;
 // The rows to run for columns [first, first + width). With a window they begin and end with a row that lies
 // wholly outside it, so that the rows skipped would change nothing.
 INLINE int first_row_for(const Item *it, i64 first) {
-  return SKIPS_ROWS ? (int)clamp_index(first - band_high(it) - 1, ROWS) : 0;
+  return SKIPS_ROWS ? (int)clamp_index((first - band_high(it) - 1) / SLOPE, ROWS) : 0;
 }
 INLINE int end_row_for(const Item *it, i64 first, int width) {
-  return SKIPS_ROWS ? (int)clamp_index(first + width - band_low(it), ROWS) + 1 : (int)ROWS;
+  return SKIPS_ROWS ? (int)clamp_index((first + width - band_low(it) + SLOPE - 1) / SLOPE, ROWS) + 1
+                    : (int)ROWS;
 }
 
 #if IS_PAIRED
@@ -121,8 +122,17 @@ INLINE Cell run_cell(Item *it, Tile *tile, int k, int row, Row of_row, const Ent
   const Piece piece = entries->of[0][k / PIECE_ENTRIES];
   const Entry entry =
       sizeof(Entry) == 1 ? (Entry)(i8)(piece.word[k % 16 / 4] >> k % 4 * 8) : piece.entry[k % PIECE_ENTRIES];
-  Cell made = next_cell(it, tile->is_real[0] && tile->first + k <= tile->last, row, column, of_row,
-                        tile->column[k], entry, tile->held.above[k], left, between);
+  const int own = column - SHEAR * row;
+  const bool is_in_table = !SHEAR || (u32)own < (u32)TABLE_COLUMNS;
+  Cell made =
+      next_cell(it, tile->is_real[0] && tile->first + k <= tile->last && is_in_table, row,
+                is_in_table ? own : 0, of_row, tile->column[k], entry, tile->held.above[k], left, between);
+#if SHEAR
+  const Cell margin = margin_tables(it, row, own);
+#pragma unroll
+  for (int t = 0; t < OWN_TABLES; t++)
+    made.of[t] = is_in_table ? made.of[t] : margin.of[t];
+#endif
   tile->held.gathered[k] = gather(it, tile->held.gathered[k], true, row, column, made);
   return made;
 }
@@ -167,7 +177,9 @@ INLINE Tally close_tile(Item *it, const Tile *tile, int item, Tally tally) {
 #pragma unroll
   for (int k = 0; k < WIDTH; k++)
     if (tile->is_real[item] && tile->first + k <= tile->last) {
-      capture_last_row(it + item, tile->first + k, cell_of(it, tile->held.above[k], item));
+      const int own = tile->first + k - SHEAR * ((int)ROWS - 1);
+      if (!SHEAR || own >= 0)
+        capture_last_row(it + item, own, cell_of(it, tile->held.above[k], item));
       if (!IS_PAIRED)
         tally = merge(tally, tally_of(it + item, tile->held.gathered[k], tile->first + k));
     }
