@@ -14,9 +14,22 @@ Operand neighbour_of(const Tiles *tiles, const Statement *statement, const Expr 
   return slot_holding(tiles, lagged_by_read(tiles->program, &tiles->holding, statement, read));
 }
 
+typedef struct {
+  const Program *program;
+  const Statement *statement;
+} Place;
+
+static bool is_impure(const Expr *expr, void *context) {
+  const Place *place = context;
+  if (expr->op == OP_READ && place->program->arrays[expr->array].is_table &&
+      neighbour_is_defined(place->program, place->statement, expr))
+    return false;
+  return expr->op == OP_FOLD || operation_can_fault(place->program, expr);
+}
+
 bool is_pure_cell(const Tiles *tiles) {
   for (const Statement *s = tiles->program->body; s; s = s->next)
-    if (expr_can_fault(tiles->program, s->value) || expr_find_op(s->value, OP_FOLD))
+    if (expr_find(s->value, is_impure, &(Place){tiles->program, s}))
       return false;
   return !stores_in_each_row(tiles);
 }
