@@ -18,6 +18,12 @@ typedef double f64;
 #define OUT_OF_LINE static __device__ __noinline__
 #define RESTRICT __restrict__
 
+// Before Volta, a thread that takes its arguments' address gets its own copy of them.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#undef __grid_constant__
+#define __grid_constant__
+#endif
+
 INLINE f32 f32_from_bits(u32 bits) { return __uint_as_float(bits); }
 INLINE u32 f32_bits(f32 value) { return __float_as_uint(value); }
 INLINE f64 f64_from_bits(u64 bits) { return __longlong_as_double((i64)bits); }
