@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -150,6 +151,15 @@ static bool run_tools(void *context, int rank, GmError *error) {
   return true;
 }
 
+// After an upgrade the program's path leads to another version, or nowhere.
+static void find_own_program(char path[PATH_MAX]) {
+  struct stat running, named;
+  ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - 1);
+  path[length > 0 ? length : 0] = '\0';
+  if (stat("/proc/self/exe", &running) != 0 || stat(path, &named) != 0 || named.st_ino != running.st_ino)
+    snprintf(path, PATH_MAX, "/proc/%d/exe", (int)getpid());
+}
+
 void sanitize(const Job *job, Sanitized *sanitized) {
   Session session = {job};
   if (!find_sanitizer(session.sanitizer, sizeof session.sanitizer)) {
@@ -158,10 +168,7 @@ void sanitize(const Job *job, Sanitized *sanitized) {
             "PATH or under its CUDA_HOME");
     return;
   }
-  if (readlink("/proc/self/exe", session.worker, sizeof session.worker - 1) < 0) {
-    gm_fail(&sanitized->problem, GM_INTERNAL, "cannot find gpumatd: %s", strerror(errno));
-    return;
-  }
+  find_own_program(session.worker);
   run_on_threads(TOOL_COUNT, run_tools, &session, &sanitized->problem);
   for (int tool = 0; tool < TOOL_COUNT; tool++) {
     const char *log = session.logs[tool].bytes ? session.logs[tool].bytes : "";
