@@ -116,6 +116,7 @@ static void put_holdings(Page *page) {
   put_gauge(page, "connections", "Open connections", used[QUOTA_CONNECTIONS]);
   put_gauge(page, "kept_arrays", "Kept arrays", used[QUOTA_KEPT_ARRAYS]);
   put_gauge(page, "kept_bytes", "Host memory that kept arrays take", used[QUOTA_KEPT_BYTES]);
+  put_gauge(page, "buffer_bytes", "Host memory that registered buffers take", used[QUOTA_BUFFER_BYTES]);
   put_gauge(page, "queued_bytes", "Host memory that unfinished requests take", used[QUOTA_QUEUED_BYTES]);
   put_gauge(page, "unread_bytes", "Host memory that unread replies take", used[QUOTA_UNREAD_BYTES]);
 }
@@ -135,6 +136,8 @@ static int64_t resident_bytes(int pid) {
 
 static int64_t is_ready(const Supervised *worker) { return worker->state == WORKER_READY; }
 static int64_t restarts(const Supervised *worker) { return worker->restarts; }
+static int64_t in_use(const Supervised *worker) { return worker->used_bytes; }
+static int64_t pooled(const Supervised *worker) { return worker->pooled_bytes; }
 static int64_t resident(const Supervised *worker) {
   return worker->link ? resident_bytes(child_pid(worker->child)) : -1;
 }
@@ -150,6 +153,9 @@ static const struct {
     {"worker_ready", "gauge", "Whether the device's worker is up", is_ready},
     {"worker_restarts_total", "counter", "Times that the device's worker was replaced", restarts},
     {"device_memory_bytes", "gauge", "Memory that the device has", capacity},
+    {"device_used_bytes", "gauge", "Its memory that holds jobs' arrays and copies of kept ones", in_use,
+     true},
+    {"device_pooled_bytes", "gauge", "Its memory that is free, but held for the next job", pooled, true},
     {"worker_resident_memory_bytes", "gauge", "Host memory of the device's worker", resident, true},
 };
 

@@ -46,6 +46,7 @@ static void stop_process(Supervised *worker, uint64_t grace_ms) {
   if (worker->child)
     child_dismiss(worker->child, grace_ms);
   worker->child = NULL;
+  worker->used_bytes = worker->pooled_bytes = 0;
   worker->state = WORKER_STOPPED;
   uv_timer_stop(&worker->clock);
   uv_timer_stop(&worker->restart);
@@ -161,6 +162,9 @@ static void take_notification(Supervised *worker, const GmMessage *message) {
         queue_find_sent(&worker->queue, (uint64_t)gm_integer(gm_get(message->params, "id"), 0));
     if (request)
       result_forward_progress(request, message->params);
+  } else if (gm_text_equals(message->method, "memory")) {
+    worker->used_bytes = gm_integer(gm_get(message->params, "used"), 0);
+    worker->pooled_bytes = gm_integer(gm_get(message->params, "pooled"), 0);
   } else if (gm_text_equals(message->method, "fault") || gm_text_equals(message->method, "failed")) {
     GmError cause;
     gm_error_read(gm_get(message->params, "error"), &cause);

@@ -34,6 +34,7 @@ typedef struct {
   uv_timer_t clock, restart;
   int64_t silent_ticks, busy_ticks;
   int restarts, failed_starts, losses; // the last two count since it last did well
+  int64_t used_bytes, pooled_bytes;    // of the device's memory, as it last said
   uint64_t ready_ms, retry_ms;         // on the loop's clock
 } Supervised;
 

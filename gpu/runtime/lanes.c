@@ -174,6 +174,7 @@ static void await_tick(Lanes *lanes) {
     send_to_daemon(runtime, &message);
   }
   double next_trim = pool_trim(&runtime->pool, (double)runtime->settings.pool_ms / 1000);
+  send_memory_use(runtime);
   pthread_mutex_lock(&lanes->mutex);
   if (!lanes->ticking)
     set_timer(lanes, next_trim);

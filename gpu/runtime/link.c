@@ -1,6 +1,7 @@
 // Messages to the daemon, from any lane.
 #include "gpu/runtime/runtime.h"
 #include "protocol/channel.h"
+#include "protocol/entries.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -29,6 +30,19 @@ void send_error(Runtime *runtime, uint64_t id, const GmError *error) {
   gm_write_error_reply(&message, id, error);
   if (message.failed)
     _exit(EXIT_FAILURE); // the daemon notices a lost worker, but would wait for ever for a lost reply
+  send_to_daemon(runtime, &message);
+}
+
+void send_memory_use(Runtime *runtime) {
+  Pool *pool = &runtime->pool;
+  pthread_mutex_lock(&pool->mutex);
+  size_t held = pool->held_bytes, idle = pool->idle_bytes;
+  pthread_mutex_unlock(&pool->mutex);
+  GmWriter message = {0};
+  gm_write_notification_head(&message, "memory");
+  GmOpenMap params = gm_open_map(&message);
+  entry_integer(&message, &params, "used", (int64_t)(held - idle));
+  entry_integer(&message, &params, "pooled", (int64_t)idle);
   send_to_daemon(runtime, &message);
 }
 

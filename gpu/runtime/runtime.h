@@ -87,6 +87,7 @@ struct Kernel {
 
 void send_to_daemon(Runtime *runtime, GmWriter *message);
 void send_error(Runtime *runtime, uint64_t id, const GmError *error);
+void send_memory_use(Runtime *runtime);
 _Noreturn void exit_with_notice(Runtime *runtime, const char *method, const GmError *error);
 
 // ---- runner.c

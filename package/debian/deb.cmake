@@ -37,9 +37,9 @@ if(cuda_major) # under NVIDIA's names, or the distribution's
   set(CPACK_GPUMAT_CUDA ${cuda_major}.${cuda_minor})
 endif()
 
-# The archives that were found are linked in, so their licences must go along. Not the C library's.
+# The archives that were found are linked in, so their licences must go along.
 get_cmake_property(variables CACHE_VARIABLES)
-list(FILTER variables EXCLUDE REGEX "^(CUDA|OpenMP)")
+list(FILTER variables EXCLUDE REGEX "^CUDA")
 foreach(variable ${variables})
   if(${variable} MATCHES "^/[^;]*\\.a$")
     list(APPEND CPACK_GPUMAT_ARCHIVES ${${variable}})

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define SHARED "[daemon]\nsocket_mode = 0666\n"
 
@@ -121,6 +122,36 @@ static void times_and_cache_hits_are_those_that_the_jobs_report(void **state) {
   finish(f);
 }
 
+static void await_sample(TestClient *client, const char *series, double least, double most) {
+  for (int tries = 0;; test_pause(&tries)) {
+    double value = sample(page_of(client), series);
+    test_client_forget(client);
+    if (value >= least && value <= most)
+      return;
+  }
+}
+
+static void device_memory_follows_a_kept_array(void **state) {
+  (void)state;
+  enum { BYTES = 1 << 20 };
+  if (access(test_program_path("gpumatd-double"), X_OK) != 0)
+    skip();
+  TestDaemon *daemon = test_daemon_start((TestDaemonOptions){"gpumatd-double", "gpu"});
+  Fixture f = {daemon, test_client_open(daemon)};
+  GmDense x = make_bytes(BYTES, 1);
+  test_call(f.client, "put", "{name: 'a', x: %A}", &x);
+  test_call(f.client, "sum", "{x: {name: 'a'}}");
+  await_sample(f.client, "device_used_bytes{device='cuda:0'}", BYTES, 1.5 * BYTES);
+  test_call(f.client, "drop", "{name: 'a'}");
+  await_sample(f.client, "device_used_bytes{device='cuda:0'}", 0, 0);
+  await_sample(f.client, "device_pooled_bytes{device='cuda:0'}", BYTES, 1.5 * BYTES);
+  kill_worker(f.client);
+  await_ready(f.client);
+  assert_sample(page_of(f.client), "device_pooled_bytes{device='cuda:0'}", 0);
+  free_bytes(x);
+  finish(f);
+}
+
 static void another_users_work_changes_nothing_on_the_page(void **state) {
   (void)state;
   skip_unless_root();
@@ -135,6 +166,7 @@ static void another_users_work_changes_nothing_on_the_page(void **state) {
   assert_string_equal(page_of(other), before);
   assert_sample(before, "jobs_total{method='max',outcome='ok'}", 1);
   assert_null(strstr(before, "resident"));
+  assert_null(strstr(before, "device_used"));
   free(before);
   test_client_close(other);
   finish(f);
@@ -173,6 +205,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(every_ending_is_counted_once),
       cmocka_unit_test(times_and_cache_hits_are_those_that_the_jobs_report),
+      cmocka_unit_test(device_memory_follows_a_kept_array),
       cmocka_unit_test(another_users_work_changes_nothing_on_the_page),
       cmocka_unit_test(only_the_named_reader_gets_the_totals),
       cmocka_unit_test(counts_outlive_a_users_connections),
