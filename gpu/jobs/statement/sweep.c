@@ -41,6 +41,10 @@ static bool may_keep(const Expr *read, void *context) {
   return false;
 }
 
+bool may_keep_cells(const Program *program, const Statement *statement) {
+  return statement->keeps_rim && expr_find(statement->value, may_keep, (void *)program);
+}
+
 static bool note_access(const Expr *read, void *context) {
   Access *access = context;
   int rank = read->op == OP_READ ? read->count / 2 : 0;
@@ -81,8 +85,7 @@ Sharing cheapest_sharing(const Sweeps *sweeps, const Statement *statement) {
 Sharing choose_sharing(const Sweeps *sweeps, const Statement *statement) {
   // Only the thread that meets the rim would know that the cell keeps its value.
   if (sweeps->team.kind == TEAM_THREAD || !expr_find_op(statement->value, OP_FOLD) ||
-      (statement->keeps_rim && expr_find(statement->value, may_keep, sweeps->program)) ||
-      plan_gather(sweeps, statement, &(Gather){0}))
+      may_keep_cells(sweeps->program, statement) || plan_gather(sweeps, statement, &(Gather){0}))
     return SHARE_NONE;
   int64_t forced = job_forced(sweeps->job, "sharing", NONE);
   if (forced == SHARE_NONE || forced == SHARE_TEAM ||
@@ -146,12 +149,15 @@ static void print_pick(Printer *printer, const Statement *statement, int axis) {
   text_add(printer->out, "r.start = add_i64(r.start, multiply_i64(%s, stride%d));\n", at.text, axis);
 }
 
+// Every thread of the team works out the region. They share the folds in its picks, which also makes them
+// agree on it when a cancel cuts a fold short.
 static void print_region(const Sweeps *sweeps, const Statement *statement, Text *out) {
   const Array *array = &sweeps->program->arrays[statement->target->array];
-  Printer printer = {sweeps->program, out};
-  text_append(out,
-              "INLINE Region NAME(region)(Item *it) {\nRegion r = one_cell();\nconst bool inside = false;\n"
-              "Outcome outcome = {0, false}, *o = &outcome;\n");
+  Printer printer = {sweeps->program, out,
+                     .sharing = sweeps->team.kind == TEAM_THREAD ? SHARE_NONE : SHARE_TEAM};
+  text_append(out, "INLINE Region NAME(region)(Item *it, Team *team) {\nRegion r = one_cell();\nconst bool "
+                   "inside = false;\n"
+                   "Outcome outcome = {0, false}, *o = &outcome;\n");
   for (int axis = array->rank - 1; axis >= 0; axis--)
     if (axis == array->rank - 1)
       text_add(out, "i64 stride%d = 1;\n", axis);
@@ -207,7 +213,7 @@ void print_sweep(const Sweeps *sweeps, const Statement *statement, WriteMode mod
   text_add(out,
            "#define NAME(part) s%d_##part\n#define VALUE %s\n#define TARGET it->a%d\n#define DESTINATION "
            "it->a%d\n",
-           statement->target->site, storage_name(dtype), target,
+           statement->target->site, storage_name(dtype), mode == WRITE_OVER ? sweeps->spare[target] : target,
            mode == WRITE_IN_PLACE ? target : sweeps->spare[target]);
   text_add(
       out,

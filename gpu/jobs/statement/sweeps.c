@@ -31,9 +31,11 @@ static WriteMode write_mode(const Sweeps *sweeps, const Statement *group, const 
   bool is_read = picks_read(statement, target) ||
                  expr_find(statement->value, is_another_cell, statement->target) ||
                  (choose_sharing(sweeps, statement) != SHARE_NONE && statement_reads(statement, target));
+  bool is_earlier = true;
   for (const Statement *other = group, *end = next_group(group); other != end; other = other->next) {
+    is_earlier &= other != statement;
     if (other != statement && other->target->array == target)
-      return WRITE_STAGED;
+      return is_earlier && may_keep_cells(sweeps->program, statement) ? WRITE_OVER : WRITE_STAGED;
     is_read |= other != statement && statement_reads(other, target);
   }
   return !is_read                                         ? WRITE_IN_PLACE
@@ -122,18 +124,33 @@ static void print_commit(Sweeps *sweeps, const Statement *statement, bool swaps,
   touched->written[target] = true;
 }
 
+// A part that is written over others takes kept values from the spare, so that must first hold the old ones.
+static void print_underlays(const Sweeps *sweeps, const Statement *group, Touched *touched, Text *out) {
+  for (const Statement *statement = group, *end = next_group(group); statement != end;
+       statement = statement->next) {
+    int target = statement->target->array, site = statement->target->site;
+    if (write_mode(sweeps, group, statement) != WRITE_OVER)
+      continue;
+    text_add(out,
+             "Region under%d = s%d_region(it, team);\nCOPY_REGION(team, under%d, %d, it->a%d, it->a%d)\n",
+             site, site, site, statement_rank(statement), sweeps->spare[target], target);
+    touched->written[target] = true;
+  }
+}
+
 static void print_group(Sweeps *sweeps, const Statement *group, bool repeats, Touched *touched, Text *out) {
   const Statement *end = next_group(group);
   const Statement *follower = follower_of(sweeps, group);
   if (must_wait(sweeps->program, touched, group) ||
       (follower && must_wait(sweeps->program, touched, follower)))
     print_barrier(touched, out);
+  print_underlays(sweeps, group, touched, out);
   for (const Statement *statement = group; statement != end; statement = statement->next) {
     int site = statement->target->site;
     if (touched->written[statement->target->array]) // two parts with one target: the later wins
       print_barrier(touched, out);
-    text_add(out, "Region r%d = s%d_region(it);\ns%d_sweep(it, team, &r%d, change);\n", site, site, site,
-             site);
+    text_add(out, "Region r%d = s%d_region(it, team);\ns%d_sweep(it, team, &r%d, change);\n", site, site,
+             site, site);
     touch(sweeps->program, touched, statement);
   }
   if (follower)

@@ -30,10 +30,12 @@ void print_once_kernel(Sweeps *sweeps, const Statement *list, const char *name, 
 
 typedef enum {
   WRITE_IN_PLACE,
-  WRITE_SPARE, // the whole array, so the two may trade places
-  WRITE_STAGED // part of it, which is then copied back
+  WRITE_SPARE,  // the whole array, so the two may trade places
+  WRITE_STAGED, // part of it, which is then copied back
+  WRITE_OVER    // likewise, over an earlier part of its group: a cell that keeps its value keeps that part's
 } WriteMode;
 
+bool may_keep_cells(const Program *program, const Statement *statement); // at the rim
 Sharing choose_sharing(const Sweeps *sweeps, const Statement *statement);
 
 // Prints sN_region and sN_sweep, N being the site of the statement's target. The sweep also assigns each cell

@@ -17,6 +17,11 @@ Load load_of_statements(const Program *program, const Statement *list) {
     bool can_share = cost > 64 && expr_find_op(list->value, OP_FOLD);
     load.instructions += cells * cost;
     load.width = fmax(load.width, can_share ? cells * cost / 32 : cells);
+    if (expr_find_op(list->target, OP_FOLD)) { // it picks the cells
+      load.instructions += expr_cost(program, list->target);
+      load.width = fmax(load.width, expr_cost(program, list->target) / 32);
+      load.barriers++;
+    }
     load.code_size = fmax(load.code_size, expr_code_size(program, list->value));
     load.barriers++;
   }

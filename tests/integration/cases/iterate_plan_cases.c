@@ -129,6 +129,43 @@ static void a_fault_stops_the_whole_team(void **state) {
                       "i = 77, t = 3");
 }
 
+static void parts_of_a_statement_may_overlap_and_be_picked_by_folds(void **state) {
+  const TestExecutor *on = *state;
+  const char *formula = "u[0,j], u[i,0] = 9, u[i-1,1]\n"
+                        "x[argmin(x[k] for k)] = sum(x[k] for k); return x";
+  for (size_t plan = 0; plan < (on->is_gpu ? COUNT_OF(FOLDS) : 2); plan++) {
+    if (!tries_plan(on, FOLDS, plan))
+      continue;
+    const GmValue *result = case_call(
+        on, "iterate",
+        "{formula: %s, inputs: {u: [[1, 2], [3, 4]], x: [5, 2, 7, 2]}, steps: 1, outputs: ['u'], force: %s}",
+        formula, FOLDS[plan]);
+    assert_cells(on, result, "arrays.u", 9, 9, 2, 4);
+    assert_cells(on, result, "value", 5, 16, 7, 2);
+  }
+}
+
+// A thread that a cancel stops early sees no winner, so its pick is outside, unlike that of the others.
+static void a_fold_that_picks_is_shared_and_can_be_stopped(void **state) {
+  const TestExecutor *on = *state;
+  const char *formula = "x[argmin(k for k in range(n) if k % 5000 == 4999) - 4999] = sum(x[k] for k)";
+  const char *params = "{formula: %s, inputs: {x: [1, 2], n: %l}, steps: 1, timeout: %g, force: %s}";
+  if (!on->is_fast && !on->is_cuda)
+    skip();
+  const char *force = on->is_gpu || !on->is_cuda ? "" : FOLDS[0];
+  const GmValue *result = case_call(on, "iterate", params, formula, INT64_C(70000), 600.0, force);
+  assert_cells(on, result, "value", 3, 2);
+  case_refused(on, GM_TIMEOUT, "iterate", params, formula, INT64_C(1) << 60, 0.1, force);
+  for (int tries = 0; test_integer(test_call(on->client, "status", "{}"), "workers.0.running") > 0;)
+    test_pause(&tries);
+  assert_int_equal(test_integer(test_call(on->client, "status", "{}"), "workers.0.restarts"), 0);
+  result = case_call(on, "iterate", "{formula: %s, inputs: {x: [1, 2]}, steps: 1}",
+                     "x[argmax(k for k in range(30000)) - 29998] = 0");
+  assert_cells(on, result, "value", 1, 0);
+  if (on->is_cuda)
+    assert_null(strstr(test_string(result, "run.plan"), "a thread for each"));
+}
+
 static void a_huge_fold_can_be_stopped(void **state) {
   const TestExecutor *on = *state;
   const char *formula = "s = s + sum(k * k % 7 for k in range(n)); return s";
@@ -152,8 +189,12 @@ static void a_huge_fold_can_be_stopped(void **state) {
 
 int main(int argc, char **argv) {
   const struct CMUnitTest cases[] = {
-      cmocka_unit_test(each_item_stops_at_the_exact_step), cmocka_unit_test(large_grids),
-      cmocka_unit_test(folds_are_shared_in_every_way),     cmocka_unit_test(a_fault_stops_the_whole_team),
+      cmocka_unit_test(each_item_stops_at_the_exact_step),
+      cmocka_unit_test(large_grids),
+      cmocka_unit_test(folds_are_shared_in_every_way),
+      cmocka_unit_test(a_fault_stops_the_whole_team),
+      cmocka_unit_test(parts_of_a_statement_may_overlap_and_be_picked_by_folds),
+      cmocka_unit_test(a_fold_that_picks_is_shared_and_can_be_stopped),
       cmocka_unit_test(a_huge_fold_can_be_stopped),
   };
   return run_cases(cases, COUNT_OF(cases), argc, argv);
