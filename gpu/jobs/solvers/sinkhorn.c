@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+static const double ROUNDING_ALLOWANCE = 10; // times tol
+
 static const Method SINKHORN = {"error",
                                 NORM_L1,
                                 true,
@@ -54,7 +56,21 @@ static bool plan(Job *job, void *state) {
   return solver_open(job, solver, &SINKHORN);
 }
 
+// Potentials far larger than epsilon have too few digits left for the plan, and then the steps settle all the
+// same. The plan's own marginals show it.
+static void check_marginals(Job *job, const Solver *solver) {
+  const Progress *progress = &solver->iteration.args.progress;
+  double missed = solver_scalar(job, solver, "missed");
+  unsigned char converged = 0;
+  job_download(job, &converged, progress->converged, sizeof converged);
+  if (!converged || missed <= ROUNDING_ALLOWANCE * solver_tolerance(job, solver))
+    return;
+  job_fill(job, progress->converged, 0, sizeof converged);
+  job_upload(job, progress->residual, &missed, sizeof missed);
+}
+
 static bool finish(Job *job, void *state) {
+  check_marginals(job, state);
   iteration_finish(job, state);
   if (wants_plan(job))
     write_solver_array(job, state, "plan");

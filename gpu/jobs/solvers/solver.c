@@ -141,6 +141,14 @@ void write_solver_array(Job *job, const Solver *solver, const char *name) {
   write_array(job, iteration->program, &iteration->args.work.frame, array_named(iteration->program, name));
 }
 
+double solver_scalar(Job *job, const Solver *solver, const char *name) {
+  const Iteration *iteration = &solver->iteration;
+  double value = NAN;
+  job_download(job, &value, iteration->args.work.frame.data[array_named(iteration->program, name)],
+               sizeof value);
+  return value;
+}
+
 bool solver_fail_diverged(Job *job, const Solver *solver, int64_t step) {
   gm_fail(&job->error, GM_DIVERGED, "by step %lld the residual had grown a million-fold or turned NaN; %s",
           (long long)step, solver->method->divergence);
@@ -150,14 +158,11 @@ bool solver_fail_diverged(Job *job, const Solver *solver, int64_t step) {
 
 void solver_describe_fault(Job *job, void *state, const Status *status) {
   const Solver *solver = state;
-  const Iteration *iteration = &solver->iteration;
   if (status->kind == FAULT_DIVERGED)
     solver_fail_diverged(job, solver, status->step);
   for (int i = 0; i < 2 && solver->method->refusals[i].scalar && job_ok(job); i++) {
     const Refusal *refusal = &solver->method->refusals[i];
-    double row = NONE;
-    job_download(job, &row, iteration->args.work.frame.data[array_named(iteration->program, refusal->scalar)],
-                 sizeof row);
+    double row = solver_scalar(job, solver, refusal->scalar);
     if (row >= 0)
       gm_fail(&job->error, GM_BAD_REQUEST, "%s %.0f %s", refusal->before, row, refusal->after);
   }

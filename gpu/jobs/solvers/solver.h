@@ -50,6 +50,8 @@ bool solver_open(Job *job, Solver *solver, const Method *method);
 // One of the formula's arrays, as an entry of the result.
 void write_solver_array(Job *job, const Solver *solver, const char *name);
 
+double solver_scalar(Job *job, const Solver *solver, const char *name); // NaN if the job has failed
+
 void solver_describe_fault(Job *job, void *state, const Status *status);
 bool solver_fail_diverged(Job *job, const Solver *solver, int64_t step);
 void solver_free(void *state);

@@ -94,9 +94,26 @@ static void sinkhorn_survives_underflow(void **state) {
       case_call(on, "sinkhorn", "{cost: [[10, 11], [11, 10.0]], epsilon: 0.01, plan: true}");
   assert_near(on, result, "value", 1e-12, 10);
   assert_near(on, result, "plan", 1e-12, 0.5, 0, 0, 0.5);
+  result = case_call(on, "sinkhorn", "{cost: [[0, 1e20], [0, 1e20]], epsilon: 1, plan: true}");
+  assert_near(on, result, "plan", 1e-9, 0.25, 0.25, 0.25, 0.25);
   assert_refused(on, "row 1", "sinkhorn", "{cost: [[1, 2], [nan, 1]], epsilon: 1, plan: true}");
   assert_refused(on, "column 0", "sinkhorn", "{cost: [[inf, 2], [inf, 1]], epsilon: 1, plan: true}");
   assert_refused(on, "same sum", "sinkhorn", "{cost: [[1, 2], [2, 1]], epsilon: 1, a: [1, 1]}");
+}
+
+// The second column's mass can only come from the second row, at 10^8 times epsilon.
+static void sinkhorn_admits_a_plan_that_rounding_spoilt(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_SECOND_DOUBLE(on);
+  const char *params = "{cost: [[0, 0], [0, 1e8]], a: [0, 1], epsilon: 1, tol: 1e-5, dtype: %s}";
+  const GmValue *result = case_call(on, "sinkhorn", params, "float32");
+  assert_false(test_bool(result, "converged"));
+  assert_near(on, result, "residual", 1e-6, 1);
+  if (!is_thorough(on))
+    return;
+  result = case_call(on, "sinkhorn", params, "float64");
+  assert_true(test_bool(result, "converged"));
+  assert_near(on, result, "value", 1e-7, 5e7);
 }
 
 // The marginals, and the form exp((f + g - cost) / epsilon), leave only one plan.
@@ -139,6 +156,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(conjugate_gradients_report_the_true_residual),
       cmocka_unit_test(pagerank_with_dangling_nodes_weights_and_a_home),
       cmocka_unit_test(sinkhorn_survives_underflow),
+      cmocka_unit_test(sinkhorn_admits_a_plan_that_rounding_spoilt),
       cmocka_unit_test(sinkhorn_meets_its_marginals),
   };
   return run_cases(cases, COUNT_OF(cases), argc, argv);
