@@ -12,4 +12,7 @@ typedef struct {
   long long series, channels;
 } Scaling;
 
+// A power of two that keeps squares in range, given the summed distances of a series from its first value.
+#define RANGE_FACTOR(spread) ((spread) > 1e100 ? 0x1p-600 : (spread) < 1e-100 ? 0x1p600 : 1)
+
 #endif

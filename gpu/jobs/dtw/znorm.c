@@ -9,16 +9,20 @@ enum { WARP = 32, LONGEST_FOR_A_WARP = 4096 };
 static void scale_channel(const Input *input, GmDtype dtype, const Scaling *scaling, int64_t first,
                           int64_t length) {
   int64_t end = first + length * scaling->channels;
-  double origin = length > 0 ? gm_load_real(input->dtype, scaling->from, first) : 0, sum = 0, squares = 0;
+  double origin = length > 0 ? gm_load_real(input->dtype, scaling->from, first) : 0, sum = 0, spread = 0,
+         squares = 0;
+  for (int64_t at = first; at < end; at += scaling->channels) {
+    double apart = gm_load_real(input->dtype, scaling->from, at) - origin;
+    sum += apart;
+    spread += fabs(apart);
+  }
+  double mean = sum / (double)length, factor = RANGE_FACTOR(spread);
   for (int64_t at = first; at < end; at += scaling->channels)
-    sum += gm_load_real(input->dtype, scaling->from, at) - origin;
-  double mean = sum / (double)length;
-  for (int64_t at = first; at < end; at += scaling->channels)
-    squares += pow(gm_load_real(input->dtype, scaling->from, at) - origin - mean, 2);
+    squares += pow((gm_load_real(input->dtype, scaling->from, at) - origin - mean) * factor, 2);
   double deviation = sqrt(squares / (double)length);
   for (int64_t at = first; at < end; at += scaling->channels) {
     double apart = gm_load_real(input->dtype, scaling->from, at) - origin - mean;
-    gm_store_real(dtype, scaling->to, at, deviation == 0 ? 0 : apart / deviation);
+    gm_store_real(dtype, scaling->to, at, deviation == 0 ? 0 : apart * factor / deviation);
   }
 }
 

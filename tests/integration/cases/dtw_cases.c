@@ -173,6 +173,10 @@ static void znorm_scales_each_channel_of_each_series(void **state) {
                                     "y: [[[1000000010.0, 7], [1000000020, 7], [1000000030, 7]], [[4, 5], [4, "
                                     "5], [4, 5]], [[2, 3], [4, 2], [6, 1]]]}");
   assert_near(on, result, "value", 1e-14, 0, sqrt(3), sqrt(3));
+  result = case_call(on, "dtw",
+                     "{x: [[[1e200, 1e-200], [0, 0], [3e200, 3e-200]]], znorm: true, "
+                     "y: [[[1.0, 1], [0, 0], [3, 3]], [[1, 1], [1, 1], [1, 1]], [[2, 2], [1, 1], [4, 4]]]}");
+  assert_near(on, result, "value", 1e-14, 0, sqrt(6), 0);
   if (!on->is_gpu && !is_reference(on))
     return;
   // Against one point, which becomes 0, the squares sum to a series' length.

@@ -24,17 +24,22 @@ extern "C" __global__ void __launch_bounds__(SCALING_THREADS) znorm(Scaling scal
   i64 length = scaling.offsets ? scaling.offsets[series + 1] - start : scaling.length;
   i64 first = start * scaling.channels + team % scaling.channels;
   // Measuring from the first value makes a constant series exactly zero.
-  f64 origin = length > 0 ? load(scaling.from, first) : 0, sum = 0, squares = 0;
-  for (i64 at = threadIdx.x % TEAM; at < length; at += TEAM)
-    sum += load(scaling.from, first + at * scaling.channels) - origin;
-  f64 mean = team_sum(sum) / length;
+  f64 origin = length > 0 ? load(scaling.from, first) : 0, sum = 0, spread = 0, squares = 0;
   for (i64 at = threadIdx.x % TEAM; at < length; at += TEAM) {
-    f64 apart = load(scaling.from, first + at * scaling.channels) - origin - mean;
+    f64 apart = load(scaling.from, first + at * scaling.channels) - origin;
+    sum += apart;
+    spread += fabs(apart);
+  }
+  spread = team_sum(spread);
+  f64 mean = team_sum(sum) / length, factor = RANGE_FACTOR(spread);
+  for (i64 at = threadIdx.x % TEAM; at < length; at += TEAM) {
+    f64 apart = (load(scaling.from, first + at * scaling.channels) - origin - mean) * factor;
     squares += apart * apart;
   }
   f64 deviation = sqrt(team_sum(squares) / length);
   for (i64 at = threadIdx.x % TEAM; at < length; at += TEAM) {
     f64 apart = load(scaling.from, first + at * scaling.channels) - origin - mean;
-    ((Real *)scaling.to)[first + at * scaling.channels] = (Real)(deviation == 0 ? 0 : apart / deviation);
+    ((Real *)scaling.to)[first + at * scaling.channels] =
+        (Real)(deviation == 0 ? 0 : apart * factor / deviation);
   }
 }
