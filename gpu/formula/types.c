@@ -1,5 +1,6 @@
 #include "gpu/formula/types.h"
 
+#include "gpu/formula/analyse.h"
 #include "gpu/formula/checker.h"
 
 enum { LARGEST_WHOLE_POWER = 16 };
@@ -16,7 +17,23 @@ static Expr *typed(Context context, Expr *expr);
 
 static double rounded(Type type, double value) { return type == TYPE_F32 ? (double)(float)value : value; }
 
+static bool reads_int64(const Expr *expr, void *program) {
+  return expr->op == OP_READ && ((const Program *)program)->arrays[expr->array].dtype == GM_INT64;
+}
+
+// Half a dozen timestamps in nanoseconds are enough.
+static bool is_sum_that_may_wrap(Program *program, const Expr *expr) {
+  return expr->op == OP_FOLD && expr->fold == FOLD_SUM && expr->type == TYPE_INT &&
+         !op_compares(expr->args[FOLD_BODY]->op) && expr_find(expr->args[FOLD_BODY], reads_int64, program);
+}
+
+// An integer sum that becomes a real is taken in float64, where it may round but cannot wrap.
 static Expr *converted(Context context, Expr *expr, Type type) {
+  if (expr && type != TYPE_INT && is_sum_that_may_wrap(context.program, expr)) {
+    if (!(expr->args[FOLD_BODY] = converted(context, expr->args[FOLD_BODY], TYPE_F64)))
+      return NULL;
+    expr->type = TYPE_F64;
+  }
   if (!expr || expr->type == type)
     return expr;
   if (expr->op == OP_CONSTANT && type != TYPE_INT) {

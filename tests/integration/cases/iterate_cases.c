@@ -84,6 +84,17 @@ static void narrow_types_wrap_but_scalars_are_wide(void **state) {
   assert_cells(on, result, "arrays.s", 16777219);
 }
 
+static void a_real_formula_sums_large_integers_without_wrapping(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_SECOND_DOUBLE(on);
+  const int64_t x[] = {INT64_C(1) << 62, INT64_C(1) << 62, INT64_C(1) << 62, (INT64_C(1) << 62) + 8};
+  const GmValue *result =
+      ITERATE("mean = sum(x[k] for k) / size(x); apart = sum(x[k] - x[0] for k); return mean",
+              "inputs: {x: %A}, steps: 1, outputs: ['apart']", TEST_ARRAY(GM_INT64, x, 4));
+  assert_cells(on, result, "value", 0x1p62);
+  assert_cells(on, result, "arrays.apart", 8);
+}
+
 static void records_and_resuming(void **state) {
   const TestExecutor *on = *state;
   const char *formula = "u[i] = u[i] + t; last[t] = u[end]; film[t,i] = u[i]; return last";
@@ -274,6 +285,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(statements_run_in_order_on_old_values),
       cmocka_unit_test(every_edge_rule_and_the_rim),
       cmocka_unit_test(narrow_types_wrap_but_scalars_are_wide),
+      cmocka_unit_test(a_real_formula_sums_large_integers_without_wrapping),
       cmocka_unit_test(records_and_resuming),
       cmocka_unit_test(every_norm_stops_at_its_own_step),
       cmocka_unit_test(the_change_covers_the_watched_arrays_over_a_whole_step),
