@@ -66,6 +66,7 @@ typedef enum { PLACE_STATEMENT, PLACE_INIT, PLACE_RETURN, PLACE_UNTIL } Place;
 Expr *resolve_expression(Checker *checker, const Syntax *syntax, Statement *statement, Place place,
                          int axis_link);
 Expr *resolve_edge(Checker *checker, const Syntax *syntax, int depth);
+bool check_index_count(Checker *checker, const Syntax *syntax, const Array *array);
 bool check_variable_name(Checker *checker, const Syntax *name);
 
 // ---- statements.c

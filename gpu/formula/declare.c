@@ -149,9 +149,8 @@ static bool declare_target(Checker *checker, const Syntax *target, bool is_init)
       (!name && !(name = declare_assigned_array(checker, target))))
     return false;
   Array *array = &program->arrays[name->index];
-  if (array->rank != syntax_count(target->parts))
-    return REFUSE(checker, target->span, "'%s' has %d axes, but %d indices here", array->name, array->rank,
-                  syntax_count(target->parts));
+  if (!check_index_count(checker, target, array))
+    return false;
   if (array->is_record != is_step(checker, target->parts) || (array->is_record && is_init))
     return REFUSE(
         checker, target->span,

@@ -168,16 +168,23 @@ static bool check_shape_is_used(Checker *checker) {
   const Program *program = checker->program;
   for (int axis = 0; axis < program->request.shape_rank; axis++) {
     int64_t size = program->request.shape[axis];
-    bool is_used = size == NONE;
-    for (int i = 0; i < program->array_count; i++)
-      is_used |= takes_shape(program, &program->arrays[i]) &&
-                 root(checker, program->arrays[i].dimension[axis])->extent.size == size;
-    if (!is_used)
+    const Link *link = NULL;
+    for (int i = 0; i < program->array_count && !(link && link->extent.size == size); i++)
+      link = takes_shape(program, &program->arrays[i]) ? root(checker, program->arrays[i].dimension[axis])
+                                                       : link;
+    if (size == NONE || (link && link->extent.size == size))
+      continue;
+    if (!link)
       return gm_fail(
           checker->error, GM_BAD_REQUEST,
-          "entry %d of shape is %lld, but no assigned array of %d axes has that extent there; the inputs "
-          "decide an extent first, so leave the entry nil",
-          axis, (long long)size, program->request.shape_rank);
+          "shape needs an entry for each axis of an assigned array, and none has %d; use nil for an axis "
+          "that the inputs decide",
+          program->request.shape_rank);
+    return gm_fail(
+        checker->error, GM_BAD_REQUEST,
+        "entry %d of shape is %lld, but that index runs over %s; leave the entry nil, or write the "
+        "index there as i+0, which decides nothing",
+        axis, (long long)size, describe(link, (char[160]){0}));
   }
   return true;
 }

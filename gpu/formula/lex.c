@@ -103,6 +103,11 @@ static Token symbol(Lexer *lexer) {
     return refuse(lexer, 1, "write && for 'and', and || for 'or'");
   if (*text && strchr("+-*/", *text) && text[1] == '=')
     return refuse(lexer, 2, "write the assignment out, as in a[i] = a[i] + 1");
+  if (*text == '@')
+    return refuse(lexer, 1,
+                  "this has no meaning in a formula; a product of matrices is sum(A[i,k] * B[k,j] for k)");
+  if (*text & 0x80)
+    return refuse(lexer, 1, "a formula is ASCII, outside its comments; retype this character");
   if (!*text || !strchr("+-*/%^<>!?:=,()[]", *text))
     return refuse(lexer, 1, "this character has no meaning in a formula");
   lexer->open_brackets += (*text == '(' || *text == '[') - (*text == ')' || *text == ']');

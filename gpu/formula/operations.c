@@ -42,3 +42,28 @@ bool fold_named(const char *name, FoldKind *kind) {
     }
   return false;
 }
+
+const char *way_to_write(const char *name) {
+  static const char *const ways[][2] = {{"pow", "a^b"},
+                                        {"sign", "(a > 0) - (a < 0)"},
+                                        {"where", "c ? a : b"},
+                                        {"clip", "min(max(a, low), high)"},
+                                        {"len", "size(x)"},
+                                        {"mean", "sum(x[k] for k) / size(x)"},
+                                        {"ln", "log(a)"},
+                                        {"log2", "log(a) / log(2)"},
+                                        {"log10", "log(a) / log(10)"},
+                                        {"int", "floor(a) or round(a)"},
+                                        {"mod", "a % b"},
+                                        {"atan", "atan2(a, 1)"},
+                                        {"sinh", "(exp(a) - exp(-a)) / 2"},
+                                        {"cosh", "(exp(a) + exp(-a)) / 2"},
+                                        {"asin", "atan2(a, sqrt(1 - a^2))"},
+                                        {"acos", "atan2(sqrt(1 - a^2), a)"},
+                                        {"erfc", "1 - erf(a)"},
+                                        {"isinf", "abs(a) == inf"}};
+  for (size_t i = 0; i < sizeof ways / sizeof *ways; i++)
+    if (!strcmp(name, ways[i][0]))
+      return ways[i][1];
+  return NULL;
+}

@@ -87,4 +87,7 @@ const BuiltIn *function_named(const char *name);
 const BuiltIn *function_for(Op op);
 bool fold_named(const char *name, FoldKind *kind);
 
+// For a function that other languages have, or NULL. Our nearest name would often mislead: sin for sign.
+const char *way_to_write(const char *name);
+
 #endif

@@ -312,6 +312,8 @@ static bool sides(Parser *p, Clause *clause) {
     return (clause->right = expression(p));
   if (p->token.kind == TOKEN_SYMBOL)
     return refuse(p, "a statement starts with a name; to continue a line, end it with the operator");
+  if (at(p, "for") && peek(p).kind == TOKEN_NAME)
+    return refuse(p, "a statement needs no loop: u[i] = ... assigns every cell");
   if (clause->kind == CLAUSE_LET)
     return (clause->left = reference(p)) && expect(p, "=") && (clause->right = expression(p));
   if (clause->kind == CLAUSE_EDGE)

@@ -86,6 +86,8 @@ static Expr *refuse_unknown(Resolver *r, const Syntax *syntax, const char *advic
   for (size_t i = 0; syntax->kind != SYNTAX_INDEXED && i < sizeof words / sizeof *words; i++)
     gm_suggestion_offer(&suggestion, words[i]);
   Span span = {syntax->span.text, syntax->span.start, syntax->span.start + (int)strlen(syntax->name)};
+  if (syntax->kind == SYNTAX_CALL && way_to_write(syntax->name))
+    return REFUSED(r, span, "unknown name '%s'; write %s", syntax->name, way_to_write(syntax->name));
   if (syntax->name[1] && gm_suggestion_is_close(&suggestion) && suggestion.distance > 0)
     return REFUSED(r, span, "unknown name '%s'; did you mean '%s'?", syntax->name, suggestion.nearest);
   return REFUSED(r, span, "unknown name '%s'; %s", syntax->name, advice);
@@ -132,15 +134,21 @@ Expr *resolve_edge(Checker *checker, const Syntax *syntax, int depth) {
   return resolve(&bare, syntax, NULL);
 }
 
-static bool may_read(Resolver *r, const Syntax *syntax, const Array *array) {
+bool check_index_count(Checker *checker, const Syntax *syntax, const Array *array) {
   int given = syntax_count(syntax->parts);
   if (given != array->rank && given == 0)
-    return REFUSE(r->checker, syntax->span, "'%s' is an array; give it indices, as in %s[%.*s]", array->name,
+    return REFUSE(checker, syntax->span, "'%s' is an array; give it indices, as in %s[%.*s]", array->name,
                   array->name, 2 * array->rank - 1, "i,j,k,l");
-  if (given != array->rank)
-    return REFUSE(
-        r->checker, syntax->span, "'%s' has %d axes, but %d indices here%s", array->name, array->rank, given,
-        array->input && given + 1 == array->rank ? "; if its first axis is a batch, name it in batch" : "");
+  return given == array->rank ||
+         REFUSE(checker, syntax->span, "'%s' has %d %s, but %d %s here%s", array->name, array->rank,
+                array->rank == 1 ? "axis" : "axes", given, given == 1 ? "index" : "indices",
+                array->input && given + 1 == array->rank ? "; if its first axis is a batch, name it in batch"
+                                                         : "");
+}
+
+static bool may_read(Resolver *r, const Syntax *syntax, const Array *array) {
+  if (!check_index_count(r->checker, syntax, array))
+    return false;
   if (r->in_edge && (array->rank > 0 || array->storage != ARRAY_INPUT))
     return REFUSE(r->checker, syntax->span, "an edge is a fixed number: it cannot read '%s'", array->name);
   if (array->is_record && r->place != PLACE_RETURN)
@@ -199,6 +207,16 @@ static Expr *resolve_free_index(Resolver *r, const Syntax *syntax) {
   return variable->dimension == NONE ? NULL : build_variable(r->program, syntax->span, variable);
 }
 
+static const char *advice_on_letter(const Resolver *r) {
+  const Expr *target = r->statement ? r->statement->target : NULL;
+  bool is_on_left = target && target->count > 0 && !target->args[target->count / 2 - 1];
+  return is_on_left
+             ? "an index on the left stands alone, so shift the reads on the right instead, or gather: h[j] "
+               "= sum(b[k] == j for k)"
+             : "give it as an input; or if it is an index, let it stand alone in the brackets on the left, "
+               "or after 'for'";
+}
+
 static Expr *resolve_built_in(Resolver *r, const Syntax *syntax) {
   const char *name = syntax->name;
   if (!strcmp(name, "inf") || !strcmp(name, "nan") || !strcmp(name, "pi"))
@@ -219,7 +237,7 @@ static Expr *resolve_built_in(Resolver *r, const Syntax *syntax) {
   return refuse_unknown(r, syntax,
                         r->in_edge ? "an edge is a number, wrap, clamp or mirror"
                         : name[1]  ? "give it as an input, or assign it"
-                                   : "an index stands alone in the brackets on the left, or after 'for'");
+                                   : advice_on_letter(r));
 }
 
 static Expr *resolve_name(Resolver *r, const Syntax *syntax, const Scope *scope) {
@@ -320,8 +338,7 @@ static Expr *resolve_call(Resolver *r, const Syntax *syntax, const Scope *scope)
   if (!function && fold_named(syntax->name, &kind))
     return REFUSED(r, syntax->span, "%s needs a loop, as in %s(x[k] for k)", syntax->name, syntax->name);
   if (!function)
-    return refuse_unknown(r, syntax,
-                          strcmp(syntax->name, "pow") ? "a function is defined with let" : "write a^b");
+    return refuse_unknown(r, syntax, "a function is defined with let");
   if (function->arity == TWO_OR_MORE)
     return resolve_chain(r, function->op, syntax, scope);
   if (function->arity != syntax_count(syntax->parts))

@@ -40,6 +40,15 @@ static void add_cell(Text *where, const Program *program, Site site, const Statu
   add_item(where, program, status->item);
 }
 
+static const char *advice_on_access(const Program *program, Site site) {
+  for (int axis = 0; axis < site.expr->count / 2 && !program->arrays[site.expr->array].is_table; axis++) {
+    IndexForm form = index_form(site.expr->args[axis]);
+    if (form.base == BASE_ZERO && form.offset < 0)
+      return "; a negative index does not count from the end: write end, or end-1";
+  }
+  return site.expr == site.statement->target ? "" : "; guard the read with ?:, or give the array an edge";
+}
+
 static void describe_stray_access(Job *job, const Program *program, Site site, const Status *status,
                                   const char *where) {
   const Array *array = &program->arrays[site.expr->array];
@@ -54,8 +63,7 @@ static void describe_stray_access(Job *job, const Program *program, Site site, c
   fail_at(&job->error, GM_OUT_OF_BOUNDS, span, "%.*s is outside '%s' (%s)%s%s%s",
           span.text ? span.end - span.start : 8, span.text ? span.text + span.start : "the cell", array->name,
           shape.bytes ? shape.bytes : "", array->is_table && program->window != NONE ? " or its window" : "",
-          where,
-          site.expr == site.statement->target ? "" : "; guard the read with ?:, or give the array an edge");
+          where, advice_on_access(program, site));
   text_free(&shape);
 }
 
