@@ -78,14 +78,14 @@ INLINE i32 entry_at(const i32 *starts, const i32 *columns, i64 row, i64 column) 
 
 // ---- Reals
 
-// A CPU kernel that works on several cells at once defines OVERLAPS_CELLS, and gets no branch to mispredict.
-// Where each cell waits for the last, that form's longer latency would cost as much.
+// A CPU kernel that works on several cells at once defines OVERLAPS_CELLS, and gets no branch to mispredict
+// or to keep it from vectors: a NaN's bits, joined to any others, are a NaN. Where each cell waits for the
+// last, that form's longer latency would cost as much.
 #ifndef OVERLAPS_CELLS
-#define BETTER(a, BEATS, b) return (a BEATS b) | (a != a) ? a : b
+#define BETTER(T, Bits, a, BEATS, b) return (a BEATS b) | (a != a) ? a : b
 #else
-#define BETTER(a, BEATS, b)                                                                                  \
-  __typeof__(a) plain = a BEATS b ? a : b;                                                                   \
-  return __builtin_expect(a != a, 0) ? a : plain
+#define BETTER(T, Bits, a, BEATS, b)                                                                         \
+  return T##_from_bits(T##_bits(a BEATS b ? a : b) | (T##_bits(a) & -(Bits)(a != a)))
 #endif
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
@@ -98,11 +98,11 @@ INLINE f32 max_f32(f32 a, f32 b) {
   return a;
 }
 #else
-INLINE f32 min_f32(f32 a, f32 b) { BETTER(a, <, b); }
-INLINE f32 max_f32(f32 a, f32 b) { BETTER(a, >, b); }
+INLINE f32 min_f32(f32 a, f32 b) { BETTER(f32, u32, a, <, b); }
+INLINE f32 max_f32(f32 a, f32 b) { BETTER(f32, u32, a, >, b); }
 #endif
-INLINE f64 min_f64(f64 a, f64 b) { BETTER(a, <, b); }
-INLINE f64 max_f64(f64 a, f64 b) { BETTER(a, >, b); }
+INLINE f64 min_f64(f64 a, f64 b) { BETTER(f64, u64, a, <, b); }
+INLINE f64 max_f64(f64 a, f64 b) { BETTER(f64, u64, a, >, b); }
 
 // For operands that are neither negative nor NaN. Their bits order as integers, and Hopper takes the least of
 // three integers in one instruction.

@@ -62,6 +62,7 @@ static bool prepare(Job *job, Wavefront *wavefront) {
   job->fills_device = tiles->team.blocks > 1;
   job_describe_plan(job, "vectors across %d items", ITEMS_ABREAST);
   Text source = {0};
+  text_append(&source, "#define OVERLAPS_CELLS\n");
   print_team(job, program, &tiles->team, &source);
   print_tile_cell(tiles, &source);
   text_skeleton(&source, "wavefront/skeletons/abreast.c");

@@ -10,6 +10,7 @@ static void print_source(const Job *job, const Tiles *tiles, Text *out) {
   bool has_folds = false;
   for (const Statement *s = program->body; s; s = s->next)
     has_folds |= expr_find_op(s->value, OP_FOLD) != NULL;
+  text_append(out, "#define OVERLAPS_CELLS\n");
   print_team(job, program, &tiles->team, out);
   print_tile_cell(tiles, out);
   text_add(out, "#define IS_PURE %d\n#define HAS_FOLDS %d\n", is_pure_cell(tiles), has_folds);
