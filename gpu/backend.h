@@ -93,6 +93,8 @@ typedef struct {
   // Waits and long copies watch `cancelled`. A stream lasts as long as the process.
   Stream *(*new_stream)(Device *device, const atomic_bool *cancelled, GmError *error);
   JobWords *(*begin_job)(Stream *stream, GmError *error);
+  // As begin_job, for several jobs whose kernels are not timed. Gives NULL if it would have to wait. May be NULL.
+  JobWords *(*begin_quick_jobs)(Stream *stream);
   bool (*lower_priority)(Stream *stream, GmError *error); // until the job ends
   void (*interrupt)(Stream *stream); // from any thread, after setting `cancelled`; may be NULL
   bool (*wait)(Stream *stream, Status *status, GmError *error); // reads the status too, unless NULL

@@ -43,6 +43,9 @@ typedef struct {
   bool (*finish)(Job *job, void *state);
   void (*describe_fault)(Job *job, void *state, const Status *status); // sets job->error; may be NULL
   void (*free)(void *state);                                           // may be NULL
+  // Whether the planned job is one launch of some microseconds, which cannot fault and reads each input about
+  // once. `plan` may then be tried twice, and its inputs may lie in host memory. May be NULL.
+  bool (*is_quick)(const void *state);
   bool never_faults; // no kernel sets STATUS_FAULT, which saves reading the status word back
 } JobFamily;
 

@@ -35,6 +35,7 @@ struct GpumatClient {
   GmError broken; // why the connection can no longer be used
   GpumatProgress *on_progress;
   void *progress_context;
+  bool waited_long; // for the last reply
   GpumatBuffer *buffers;
   uint32_t probe_id; // of the request that shows whether descriptors pass
   enum { FDS_UNTRIED, FDS_TRIED, FDS_PASS, FDS_LOST } descriptors;
@@ -278,27 +279,30 @@ bool gpumat_ready(GpumatClient *client, uint32_t id, int milliseconds) {
   return true;
 }
 
-// Waking from sleep can take longer than a short job does, so its reply is polled for if a core can be
-// spared.
-static void poll_briefly(GpumatClient *client, const Pending *pending) {
-  enum { POLL_MICROSECONDS = 500, CORES_TO_SPARE_ONE = 4 };
+static bool has_cores_to_spare(void) {
+  enum { CORES_TO_SPARE_ONE = 4 };
   cpu_set_t cores;
-  if (pending->reply || sched_getaffinity(0, sizeof cores, &cores) != 0 ||
-      CPU_COUNT(&cores) < CORES_TO_SPARE_ONE)
-    return;
-  for (int64_t until = now_in_microseconds() + POLL_MICROSECONDS; is_usable(client); sched_yield()) {
-    receive(client, MSG_DONTWAIT);
-    if (pending->reply || now_in_microseconds() >= until)
-      return;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) >= CORES_TO_SPARE_ONE;
+}
+
+// Waking from sleep can take longer than a short job does, so the reply is polled for, if the last one came
+// soon. A crowd of clients that all polled in vain would take the daemon's cores.
+static void await_reply(GpumatClient *client, const Pending *pending) {
+  enum { POLL_MICROSECONDS = 500 };
+  int64_t until = now_in_microseconds() + POLL_MICROSECONDS;
+  bool polls = !client->waited_long && has_cores_to_spare();
+  while (!pending->reply && is_usable(client)) {
+    polls = polls && now_in_microseconds() < until;
+    if (!receive(client, polls ? MSG_DONTWAIT : 0) && polls)
+      sched_yield();
   }
+  client->waited_long = now_in_microseconds() > until;
 }
 
 GpumatReply *gpumat_wait(GpumatClient *client, uint32_t id, GpumatError *error) {
   Pending *pending = find_pending(client, id);
-  if (pending)
-    poll_briefly(client, pending);
-  while (pending && !pending->reply && is_usable(client))
-    receive(client, 0);
+  if (pending && !pending->reply)
+    await_reply(client, pending);
   GmError failure = {0};
   GpumatReply *reply = NULL;
   if (!pending) {

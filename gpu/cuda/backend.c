@@ -126,6 +126,7 @@ const Backend cuda_backend = {
     .free_bytes = free_bytes,
     .new_stream = cuda_new_stream,
     .begin_job = cuda_begin_job,
+    .begin_quick_jobs = cuda_begin_quick_jobs,
     .lower_priority = cuda_lower_priority,
     .wait = cuda_wait,
     .end_job = cuda_end_job,

@@ -40,6 +40,7 @@ struct Stream {
   bool status_is_set; // and must be zeroed for the next job
   bool stopping;      // this job's kernels have been told to stop
   bool launched;      // in this job
+  bool is_timed;      // by events, which would double the cost of a small job
   bool unmarked;      // last_launch does not yet follow the latest launch
   char kernel[64];    // the latest launched
 };
@@ -62,6 +63,7 @@ bool cuda_enter(const Device *device, GmError *error);
 
 Stream *cuda_new_stream(Device *device, const atomic_bool *cancelled, GmError *error);
 JobWords *cuda_begin_job(Stream *stream, GmError *error);
+JobWords *cuda_begin_quick_jobs(Stream *stream);
 bool cuda_lower_priority(Stream *stream, GmError *error);
 bool cuda_wait(Stream *stream, Status *status, GmError *error);
 double cuda_end_job(Stream *stream, GmError *error);

@@ -104,10 +104,22 @@ bool cuda_wait(Stream *stream, Status *status, GmError *error) {
   return true;
 }
 
-JobWords *cuda_begin_job(Stream *stream, GmError *error) {
+static void begin(Stream *stream, bool is_timed) {
   stream->current = stream->urgent;
   stream->readback_used = 0;
   stream->stopping = stream->launched = stream->unmarked = false;
+  stream->is_timed = is_timed;
+}
+
+JobWords *cuda_begin_quick_jobs(Stream *stream) {
+  if (stream->status_is_set || stream->pending)
+    return NULL;
+  begin(stream, false);
+  return stream->words;
+}
+
+JobWords *cuda_begin_job(Stream *stream, GmError *error) {
+  begin(stream, true);
   // Waited for, or a prompt cancel on the other stream could be overwritten.
   if (stream->status_is_set &&
       !(cuda_fill(stream, stream->words, 0, sizeof(JobWords), error) && finish_pending(stream, false, error)))
@@ -127,7 +139,7 @@ double cuda_end_job(Stream *stream, GmError *error) {
   finish_pending(stream, error->code != GM_OK, error);
   stream->status_is_set |= error->code != GM_OK;
   float milliseconds = 0;
-  if (error->code == GM_OK && stream->launched)
+  if (error->code == GM_OK && stream->launched && stream->is_timed)
     cuda_ok(cudaEventElapsedTime(&milliseconds, stream->first_launch, stream->last_launch), "timing kernels",
             error);
   return milliseconds * 1e-3;
@@ -151,10 +163,11 @@ bool cuda_copy(Stream *stream, void *to, const void *from, size_t bytes, GmError
 
 bool cuda_note_launch(Stream *stream, const char *name, GmError *error) {
   stream->pending = true;
-  if (!stream->launched &&
+  if (!stream->launched && stream->is_timed &&
       !cuda_ok(cudaEventRecord(stream->first_launch, stream->current), "timing kernels", error))
     return false;
-  stream->launched = stream->unmarked = true;
+  stream->launched = true;
+  stream->unmarked = stream->is_timed;
   memcpy(stream->kernel, name, strlen(name) + 1);
   return true;
 }

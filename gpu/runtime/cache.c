@@ -49,6 +49,25 @@ static CacheEntry *new_entry(const void *key, size_t key_size, GmError *error) {
   return entry;
 }
 
+static void use_entry(Cache *cache, CacheEntry *entry) {
+  entry->users++;
+  entry->next = cache->entries;
+  cache->entries = entry;
+  cache->count++;
+}
+
+CacheEntry *cache_acquire_ready(Cache *cache, const void *key, size_t key_size) {
+  pthread_mutex_lock(&cache->mutex);
+  CacheEntry *entry = find(cache, key, key_size);
+  bool is_ready = entry && entry->value;
+  if (is_ready) {
+    unlink_entry(cache, entry);
+    use_entry(cache, entry);
+  }
+  pthread_mutex_unlock(&cache->mutex);
+  return is_ready ? entry : NULL;
+}
+
 CacheEntry *cache_acquire(Cache *cache, const void *key, size_t key_size, const atomic_bool *cancelled,
                           GmError *error) {
   pthread_mutex_lock(&cache->mutex);
@@ -61,12 +80,8 @@ CacheEntry *cache_acquire(Cache *cache, const void *key, size_t key_size, const 
     unlink_entry(cache, entry);
   else
     entry = NULL;
-  if (entry) {
-    entry->users++;
-    entry->next = cache->entries;
-    cache->entries = entry;
-    cache->count++;
-  }
+  if (entry)
+    use_entry(cache, entry);
   pthread_mutex_unlock(&cache->mutex);
   return entry;
 }

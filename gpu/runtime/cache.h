@@ -27,6 +27,7 @@ void cache_init(Cache *cache, int capacity, void (*destroy)(void *context, void 
 // Waits while another job makes this key's value. If the entry has none, the caller must cache_publish.
 CacheEntry *cache_acquire(Cache *cache, const void *key, size_t key_size, const atomic_bool *cancelled,
                           GmError *error);
+CacheEntry *cache_acquire_ready(Cache *cache, const void *key, size_t key_size); // NULL if it has no value
 void cache_publish(Cache *cache, CacheEntry *entry, void *value); // NULL lets the next user try
 void cache_release(Cache *cache, CacheEntry *entry);
 

@@ -133,6 +133,8 @@ static const void *kept_input(Job *job, const GmDense *dense) {
 }
 
 const void *job_input(Job *job, const GmDense *dense) {
+  if (job->own->is_hurried)
+    return quick_input(job, dense);
   if (dense->kept)
     return kept_input(job, dense);
   if (!is_readable(job, dense))

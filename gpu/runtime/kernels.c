@@ -73,8 +73,10 @@ static Module *acquire_module(Job *job, const Text *source) {
   if (!holding)
     return NULL;
   holding->kind = HOLDS_MODULE;
-  holding->entry =
-      cache_acquire(modules, source->bytes, source->length + 1, job->own->cancelled, &job->error);
+  holding->entry = cache_acquire_ready(modules, source->bytes, source->length + 1);
+  if (!holding->entry && job_may_wait(job))
+    holding->entry =
+        cache_acquire(modules, source->bytes, source->length + 1, job->own->cancelled, &job->error);
   if (!holding->entry)
     return NULL;
   if (!holding->entry->value)
@@ -121,7 +123,7 @@ Kernel *job_kernel(Job *job, Module *module, const char *name) {
   Kernel *kernel = module->kernels;
   while (kernel && strcmp(kernel->function.name, name) != 0)
     kernel = kernel->next;
-  if (!kernel)
+  if (!kernel && job_may_wait(job))
     kernel = add_kernel(job, module, name);
   pthread_mutex_unlock(&module->mutex);
   return kernel;

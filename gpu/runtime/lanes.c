@@ -3,6 +3,7 @@
 // another wake no thread, which would take longer than a small job does. Lanes last as long as the process.
 #include "gpu/runtime/lanes.h"
 
+#include "gpu/runtime/quick.h"
 #include "protocol/channel.h"
 
 #include <math.h>
@@ -255,6 +256,26 @@ static void serve_job(Lane *lane, GmMessage *request) {
   runtime->pool.leaving_jobs--;
 }
 
+// Whether this lane is still the listener afterwards. Such jobs are short enough to run at the post, if no
+// lane can take it over.
+static bool serve_quick_jobs(Lane *lane, QuickBatch *batch) {
+  Lanes *lanes = lane->lanes;
+  while (lanes->ahead && quick_add(batch, lanes->ahead))
+    lanes->ahead = buffered_message(lanes);
+  pthread_mutex_lock(&lanes->mutex);
+  bool relieved = leave_post(lanes);
+  lanes->running += batch->count;
+  atomic_store(&lane->cancelled, false);
+  tick_soon(lanes);
+  pthread_mutex_unlock(&lanes->mutex);
+  quick_run(batch);
+  pthread_mutex_lock(&lanes->mutex);
+  lanes->running -= batch->count;
+  pthread_mutex_unlock(&lanes->mutex);
+  quick_answer(batch);
+  return !relieved;
+}
+
 // Whether this lane is still the listener afterwards.
 static bool handle_request(Lane *lane, GmMessage *request) {
   if (accept_job(lane, request->id)) {
@@ -285,17 +306,24 @@ static bool handle_notification(Lanes *lanes, const GmMessage *message) {
   return !relieved;
 }
 
+static bool handle_message(Lane *lane, GmMessage *message) {
+  QuickBatch batch;
+  quick_open(&batch, lane->lanes->runtime, lane->stream);
+  if (quick_add(&batch, message))
+    return serve_quick_jobs(lane, &batch);
+  bool listens =
+      message->kind == GM_REQUEST ? handle_request(lane, message) : handle_notification(lane->lanes, message);
+  gm_message_free(message);
+  return listens;
+}
+
 static void *run_lane(void *argument) {
   Lane *lane = argument;
   Lanes *lanes = lane->lanes;
   for (;;) {
     take_post(lanes);
-    for (bool listens = true; listens;) {
-      GmMessage *message = next_message(lanes);
-      listens =
-          message->kind == GM_REQUEST ? handle_request(lane, message) : handle_notification(lanes, message);
-      gm_message_free(message);
-    }
+    while (handle_message(lane, next_message(lanes)))
+      continue;
     pthread_mutex_lock(&lanes->mutex);
     lanes->idle++;
     pthread_mutex_unlock(&lanes->mutex);

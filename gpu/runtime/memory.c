@@ -136,7 +136,7 @@ static void *poisoned(Job *job, void *memory, int64_t bytes) {
 }
 
 void *job_alloc(Job *job, int64_t bytes) {
-  Holding *holding = job_charge_device(job, bytes) ? job_hold(job) : NULL;
+  Holding *holding = job_may_wait(job) && job_charge_device(job, bytes) ? job_hold(job) : NULL;
   if (!holding)
     return NULL;
   holding->kind = HOLDS_BLOCK;

@@ -74,6 +74,7 @@ struct JobPrivate {
   LaunchRecord launches[EXPLAINED_KERNELS];
   int kernel_count;
   GmDense winning_blocks, winning_threads; // on the host; no data if there is no winner to explain
+  bool is_hurried; // it is being tried as a quick job
   bool hands_back;
   bool unchecked; // a kernel was launched since the status word was last read
 };
@@ -117,6 +118,12 @@ bool upload_from_buffer(Job *job, void *to, const GmDense *from);
 
 // Writes the array's value to job->reply, if the client's buffer has room for it. False only if it has not.
 bool write_into_buffer(Job *job, GmDense array, bool on_host);
+
+// ---- quick.c
+
+// Called before whatever can block. A job that is being tried as a quick one fails here.
+bool job_may_wait(Job *job);
+const void *quick_input(Job *job, const GmDense *dense);
 
 // ---- kernels.c
 

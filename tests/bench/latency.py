@@ -72,7 +72,28 @@ def new_formulas(product):
         yield Row(f"a new wavefront, {count**2:,} x {length:,}^2, compiled and run", seconds, "s")
 
 
+def from_c(product, *arguments):
+    program = [product.programs / "bench_round_trip", product.path, product.device, *map(str, arguments)]
+    return map(float, subprocess.run(program, check=True, stdout=subprocess.PIPE).stdout.split())
+
+
+def small_jobs(product):
+    """bench_round_trip checks every answer itself."""
+    x = np.random.default_rng(2).random(1024, dtype="f4")
+    np.testing.assert_equal(product.job("argmin", x=x, skip=-1)["index"], x.argmin())
+    median, slowest = from_c(product)
+    yield Row("argmin of 4 KiB inline, from C", median, "us", note=f"99th percentile {1e6 * slowest:.0f} us")
+    for depth in (1, 16):
+        (rate,) = from_c(product, 64, depth)
+        work = f"the same from 64 clients, each with {depth} in flight: time a job"
+        yield Row(work, 1 / rate, "us", note=f"{rate:,.0f} jobs/s")
+    stencil = {"formula": "u[i] = (u[i-1] + u[i+1]) / 2", "inputs": {"u": x}, "steps": 1}
+    np.testing.assert_array_equal(product.job("iterate", **stencil)["value"][1:-1], (x[:-2] + x[2:]) / 2)
+    yield Row("a step of a stencil on 4 KiB, from Python", product.time(1001, "iterate", **stencil)[0], "us")
+
+
 def rows(product, options):
+    yield from small_jobs(product)
     environment = dict(os.environ, GPUMAT_SOCKET=product.path)
     yield Row(
         "`gpumat argmin`, whole process", median_seconds(lambda: least_cost(product, environment), 31), "ms"

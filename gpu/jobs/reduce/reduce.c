@@ -233,6 +233,12 @@ static bool finish(Job *job, void *opaque) {
   return job_ok(job);
 }
 
+static bool is_quick(const void *opaque) {
+  const State *state = opaque;
+  return state->fold && state->args.pieces == 1 && state->plan.slice_step == state->plan.units &&
+         !state->reduction.is_costly;
+}
+
 static void free_state(void *opaque) {
   State *state = opaque;
   if (state->reduction.where)
@@ -246,5 +252,6 @@ const JobFamily reduce_family = {
     .advance = advance,
     .finish = finish,
     .free = free_state,
+    .is_quick = is_quick,
     .never_faults = true,
 };
