@@ -31,10 +31,13 @@ if(NOT ZLIB_FOUND)
   find_package(ZLIB REQUIRED)
 endif()
 
+find_library(PNG_LIBRARY NAMES libpng16.a libpng.a png16 png)
+find_package(PNG REQUIRED)
+
 file(GLOB format_sources CONFIGURE_DEPENDS formats/*.c)
 add_library(gpumat_formats STATIC ${format_sources})
 gpumat_expose_layer(gpumat_formats client)
-target_link_libraries(gpumat_formats PUBLIC gpumat_protocol ZLIB::ZLIB)
+target_link_libraries(gpumat_formats PUBLIC gpumat_protocol PNG::PNG ZLIB::ZLIB)
 
 file(GLOB picture_sources CONFIGURE_DEPENDS pictures/*.c)
 add_library(gpumat_pictures STATIC ${picture_sources})

@@ -55,7 +55,7 @@ bool cursor_next_row(Cursor *cursor) {
   cursor->comment = NULL;
   cursor->skipped_rows = 0;
   for (; cursor->at < cursor->end; cursor->skipped_rows++) {
-    if (*cursor->at >= '0' && *cursor->at <= '9')
+    if (*cursor->at >= '+' && *cursor->at <= '9' && *cursor->at != ',' && *cursor->at != '/')
       return cursor->in_row = true;
     const char *first = skip_padding(cursor->at, ' '), *content = first;
     while (*content == cursor->dialect.separator || is_padding(*content, ' '))
@@ -184,11 +184,9 @@ bool cursor_next_cell(Cursor *cursor, Cell *cell) {
   Dialect dialect = cursor->dialect;
   const char *start = skip_padding(cursor->at, dialect.separator);
   // Nearly every cell is a plain number, which is found and read in one pass.
-  const char *end =
-      number_scan(start, dialect.decimal == ',' && dialect.separator != ',' ? ',' : '.', &cell->number);
-  bool is_plain =
-      end && ends_cell(cursor, end) &&
-      (!(dialect.separator == ',' ? dialect.decimal == ',' : dialect.unsure) || cell->number.is_integer);
+  RunStyle style = run_style(dialect);
+  const char *end = number_scan(start, style.point, &cell->number);
+  bool is_plain = end && ends_cell(cursor, end) && (!style.only_whole || cell->number.is_integer);
   if (is_plain) {
     cell->kind = CELL_NUMBER;
     cell->text = start;
@@ -229,6 +227,13 @@ bool cell_resembles_number(const Cell *cell) {
     }
   }
   return digits > 0 && minuses == 0 && (points <= 1 || spaced || memchr(cell->text, ',', cell->length));
+}
+
+size_t cell_copy_text(const Cell *cell, char *to) {
+  size_t length = 0;
+  for (size_t at = 0; at < cell->length; at += cell->quoted && cell->text[at] == '"' ? 2 : 1)
+    to[length++] = cell->text[at];
+  return length;
 }
 
 int cell_shown_length(const Cell *cell) {

@@ -36,9 +36,23 @@ typedef struct {
   int64_t skipped_rows; // blank lines and comments that it passed
 } Cursor;
 
+static inline RunStyle run_style(Dialect dialect) {
+  bool commas_part = dialect.separator == ',';
+  return (RunStyle){dialect.separator, dialect.decimal == ',' && !commas_part ? ',' : '.',
+                    commas_part ? dialect.decimal == ',' : dialect.unsure};
+}
+
 // Moves past what is left of this row, blank lines and comments. False at the end of the text.
 bool cursor_next_row(Cursor *cursor);
 bool cursor_next_cell(Cursor *cursor, Cell *cell); // false at the end of the row
+
+// Takes the plain numbers that come next in the row, far faster than cell by cell. Returns how many.
+static inline size_t cursor_next_numbers(Cursor *cursor, double *values, size_t most) {
+  bool ends_line;
+  size_t count = number_scan_run(&cursor->at, run_style(cursor->dialect), values, most, &ends_line);
+  cursor->in_row = !ends_line;
+  return count;
+}
 
 const char *line_after(const char *at, const char *end);
 
@@ -48,6 +62,7 @@ bool cell_reads_as(const Cell *cell, char decimal, Number *number);
 // Whether a text is a number in all but form, such as $5, 12% or (3.5), and so no label.
 bool cell_resembles_number(const Cell *cell);
 bool cell_is_one_of(const Cell *cell, const char *const *words); // in any case; the list ends with NULL
-int cell_shown_length(const Cell *cell);                         // for %.*s in a message
+size_t cell_copy_text(const Cell *cell, char *to); // with doubled quotes undone, and no NUL added
+int cell_shown_length(const Cell *cell);           // for %.*s in a message
 
 #endif

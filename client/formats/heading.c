@@ -146,12 +146,9 @@ static int find_names(const Sample *sample, int data) {
 }
 
 static char *copy_name(const Cell *cell) {
-  char *name = strndup(cell->text, cell->length), *to = name;
-  for (const char *from = name; name && *from;
-       from += cell->quoted && from[0] == '"' && from[1] == '"' ? 2 : 1)
-    *to++ = *from;
+  char *name = malloc(cell->length + 1);
   if (name)
-    *to = '\0';
+    name[cell_copy_text(cell, name)] = '\0';
   return name;
 }
 

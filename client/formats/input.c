@@ -2,6 +2,7 @@
 
 #include "client/formats/columns.h"
 #include "client/formats/grid.h"
+#include "client/formats/image.h"
 #include "client/formats/market.h"
 #include "client/formats/npy.h"
 #include "client/formats/sequences.h"
@@ -19,7 +20,7 @@ static const struct {
 } foreign_formats[] = {
     {"PK\3\4", "a zip archive, such as .xlsx or .npz"},
     {"\xd0\xcf\x11\xe0", "an Excel workbook"},
-    {"\x89PNG", "a PNG image"},
+    {"\xff\xd8\xff", "a JPEG image"},
     {"\x89HDF", "an HDF5 file"},
     {"MATLAB ", "a MATLAB file"},
     {"PAR1", "a Parquet file"},
@@ -140,6 +141,7 @@ static bool read_table(Source *source, Input *input) {
   if (!table_read(source, input))
     return false;
   if (values->rank == 2 && !source->options->two_axes && (values->shape[0] == 1 || values->shape[1] == 1)) {
+    input->is_column = values->shape[0] > 1;
     values->shape[0] *= values->shape[1];
     values->rank = 1;
   }
@@ -153,7 +155,10 @@ static bool read_any(Source *source, Input *input) {
     return false;
   if (npy_matches(source))
     return npy_read(source, input) && pick_array_columns(source, input);
-  if (!source_decode(source) || !check_not_foreign(source))
+  if (image_matches(source))
+    return image_read(source, input) && pick_array_columns(source, input);
+  // Both before and after, since decoding would change the mark of a binary format.
+  if (!check_not_foreign(source) || !source_decode(source) || !check_not_foreign(source))
     return false;
   if (market_matches(source))
     return market_read(source, input);

@@ -39,7 +39,8 @@ typedef struct {
   int64_t name_count;
   char *labels; // the names of the rows, each followed by a line end; or NULL
   size_t label_bytes;
-  void *memory; // holds values.data
+  bool is_column; // a vector whose elements were rows, so that `labels` name them and not the whole
+  void *memory;   // holds values.data
 } Input;
 
 // "-" is standard input. On failure there is nothing to free.

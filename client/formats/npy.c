@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@ enum { MAGIC_SIZE = 6, SHORT_PREFIX = 10, LONG_PREFIX = 12, USUAL_HEADER = 4096,
 typedef struct {
   GmDense array; // offset is where the elements start
   bool big_endian, fortran;
+  bool is_long_double; // the array is then the float64 one that it becomes
   char descr[32];
 } Header;
 
@@ -61,14 +63,22 @@ static bool parse_type(const char *at, Header *header) {
            quoted ? at + 1 : "records");
   header->big_endian = header->descr[0] == '>';
   const char *code = header->descr + strspn(header->descr, "<>|=");
+  header->is_long_double = strcmp(code, "g") == 0 || (strcmp(code, "f16") == 0 && sizeof(long double) == 16);
+  // NumPy writes codes such as f8, but reads its letters and names too.
+  static const char letters[GM_DTYPE_COUNT + 1] = "?bhiqBHIQefd";
   for (GmDtype dtype = 0; dtype < GM_DTYPE_COUNT; dtype++) {
     char known[] = {kind_of(dtype), (char)('0' + gm_dtype_size(dtype)), '\0'};
-    if (strcmp(code, known) == 0 || (dtype == GM_BOOL && strcmp(code, "?") == 0)) {
+    if (strcmp(code, known) == 0 || strcmp(code, gm_dtype_name(dtype)) == 0 ||
+        (*code == letters[dtype] && !code[1]) || (header->is_long_double && dtype == GM_FLOAT64)) {
       header->array.dtype = dtype;
       return true;
     }
   }
   return false;
+}
+
+static size_t stored_size(const Header *header) {
+  return header->is_long_double ? sizeof(long double) : gm_dtype_size(header->array.dtype);
 }
 
 static bool parse_dictionary(const Source *source, const char *text, Header *header) {
@@ -77,7 +87,7 @@ static bool parse_dictionary(const Source *source, const char *text, Header *hea
   header->fortran = order && strncmp(order, "True", 4) == 0;
   if (descr && !parse_type(descr, header))
     return source_fail(source, 0, 0,
-                       "its element type, %s, is not bool, an integer or a float of up to 64 bits; "
+                       "its element type, %s, is not bool, an integer or a real float; "
                        "convert it with astype",
                        header->descr);
   if (!descr || !order || !shape || (!header->fortran && strncmp(order, "False", 5) != 0) ||
@@ -88,9 +98,11 @@ static bool parse_dictionary(const Source *source, const char *text, Header *hea
   return true;
 }
 
-static bool check_size(const Source *source, const GmDense *array, int64_t file_size) {
+static bool check_size(const Source *source, const Header *header, int64_t file_size) {
+  const GmDense *array = &header->array;
   int64_t wanted, held = file_size - array->offset;
-  if (!gm_shape_bytes(array->dtype, array->rank, array->shape, &wanted))
+  if (!gm_shape_bytes(array->dtype, array->rank, array->shape, &wanted) ||
+      __builtin_mul_overflow(wanted, stored_size(header) / gm_dtype_size(array->dtype), &wanted))
     return source_fail(source, 0, 0, "the shape in its .npy header is impossibly large");
   if (held < wanted)
     return source_fail(source, 0, 0,
@@ -128,7 +140,7 @@ bool npy_take_descriptor(Source *source, Input *input) {
   Source quiet = {.name = "", .options = &(InputOptions){0}, .error = &(GmError){0}};
   Header header;
   if (!parse_header(&quiet, start, sizeof start, &header) || header.big_endian || header.fortran ||
-      !check_size(&quiet, &header.array, source->file_size) ||
+      header.is_long_double || !check_size(&quiet, &header, source->file_size) ||
       header.array.offset + gm_dense_bytes(&header.array) != source->file_size)
     return false;
   input->values = header.array;
@@ -164,15 +176,30 @@ static void copy_to_row_major(const GmDense *array, const char *from, char *to) 
   }
 }
 
+// The file does not say which kind of long double it holds; like NumPy, this takes it for the machine's own.
+static bool narrow_long_doubles(const Source *source, char *elements, int64_t count) {
+  for (int64_t k = 0; k < count; k++) {
+    long double wide;
+    memcpy(&wide, elements + (size_t)k * sizeof wide, sizeof wide);
+    if (isfinite(wide) && isinf((double)wide))
+      return source_fail(source, 0, 0, "it holds %Lg, which float64 cannot", wide);
+    gm_store_real(GM_FLOAT64, elements, k, (double)wide);
+  }
+  source_note(source, "its long doubles are rounded to float64");
+  return true;
+}
+
 bool npy_read(Source *source, Input *input) {
   Header header;
   if (!parse_header(source, source->bytes, source->size, &header) ||
-      !check_size(source, &header.array, (int64_t)source->size))
+      !check_size(source, &header, (int64_t)source->size))
     return false;
   char *elements = source->bytes + header.array.offset;
   int64_t count = gm_dense_count(&header.array);
   if (header.big_endian)
-    swap_bytes(elements, count, gm_dtype_size(header.array.dtype));
+    swap_bytes(elements, count, stored_size(&header));
+  if (header.is_long_double && !narrow_long_doubles(source, elements, count))
+    return false;
   if (header.fortran && count > 0) {
     if (!(input->memory = malloc((size_t)gm_dense_bytes(&header.array))))
       return gm_fail_memory(source->error);

@@ -138,11 +138,15 @@ static void write_nested(FILE *file, const GmDense *array, int axis, int64_t *ne
   }
 }
 
+char output_separator(OutputFormat format) {
+  return (char)(format == OUTPUT_CSV ? ',' : format == OUTPUT_TSV ? '\t' : ' ');
+}
+
 void output_row(FILE *file, OutputFormat format, const GmDense *array, int64_t from, int64_t count) {
   char text[NUMBER_TEXT_SIZE];
   for (int64_t k = 0; k < count; k++) {
     if (k)
-      fputc(format == OUTPUT_CSV ? ',' : format == OUTPUT_TSV ? '\t' : ' ', file);
+      fputc(output_separator(format), file);
     fputs(number_format_element(array->dtype, array->data, from + k, text), file);
   }
   fputc('\n', file);

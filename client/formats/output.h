@@ -23,6 +23,8 @@ bool output_prepare(Output *output, const char *path, GmError *error);
 bool output_begin(Output *output, GmError *error);
 bool output_end(Output *output, GmError *error); // keeps the file unless there is, or it meets, an error
 
+char output_separator(OutputFormat format); // of a text format
+
 // Text has a line for each run along the last axis, and for each element of a vector.
 void output_array(FILE *file, OutputFormat format, const GmDense *array);
 void output_row(FILE *file, OutputFormat format, const GmDense *array, int64_t from, int64_t count);

@@ -1,5 +1,7 @@
 #include "client/formats/source.h"
 
+#include "protocol/value.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -187,6 +189,32 @@ static bool decode_utf16(Source *source, bool big_endian) {
   return true;
 }
 
+static bool is_utf8(const Source *source) {
+  size_t at = 0;
+  for (uint64_t word; at + sizeof word <= source->size; at += sizeof word) {
+    memcpy(&word, source->bytes + at, sizeof word);
+    if (word & 0x8080808080808080)
+      break;
+  }
+  return gm_utf8_prefix((GmText){source->bytes + at, source->size - at}) == source->size - at;
+}
+
+// What Excel's plain "CSV" is in the West. It matters for names, and for the space in 1 234,5.
+static bool decode_windows_1252(Source *source) {
+  static const uint16_t from_128[] =
+      u"\u20ac\ufffd\u201a\u0192\u201e\u2026\u2020\u2021\u02c6\u2030\u0160\u2039\u0152\ufffd\u017d\ufffd"
+      u"\ufffd\u2018\u2019\u201c\u201d\u2022\u2013\u2014\u02dc\u2122\u0161\u203a\u0153\ufffd\u017e\u0178";
+  char *text = malloc(source->size * 3 + 1), *to = text;
+  if (!text)
+    return gm_fail_memory(source->error);
+  for (size_t at = 0; at < source->size; at++) {
+    unsigned char byte = (unsigned char)source->bytes[at];
+    to = put_utf8(to, byte >= 128 && byte < 160 ? from_128[byte - 128] : byte);
+  }
+  replace_bytes(source, text, (size_t)(to - text));
+  return true;
+}
+
 bool source_decode(Source *source) {
   const char *b = source->bytes;
   bool unmarked = source->size >= 4 && !b[0] == !b[2] && !b[1] == !b[3] && !b[0] != !b[1];
@@ -200,5 +228,5 @@ bool source_decode(Source *source) {
   // DOS programs end a file with Ctrl-Z.
   if (source->size && source->bytes[source->size - 1] == '\x1a')
     source->bytes[--source->size] = '\0';
-  return true;
+  return is_utf8(source) || decode_windows_1252(source);
 }

@@ -16,7 +16,7 @@ typedef struct {
 
 bool source_open(Source *source, const char *path, const InputOptions *options, GmError *error);
 bool source_load(Source *source);   // undoes gzip
-bool source_decode(Source *source); // UTF-16 becomes UTF-8, and a byte-order mark goes
+bool source_decode(Source *source); // UTF-16 and Windows-1252 become UTF-8, and a byte-order mark goes
 void source_close(Source *source);
 
 // A bad_file error. Line and column count from 1, and are 0 where they do not apply. Always false.

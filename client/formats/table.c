@@ -51,9 +51,9 @@ static bool check_no_total(const Table *table) {
   static const char *const words[] = {"total", "totals", "total:", "grand total", "sum",
                                       "summe", "gesamt", "mean",   "average",     NULL};
   const Sheet *sheet = &table->sheet;
-  if (sheet->row_count < 2 || table->source->options->last_line)
+  if (sheet->row_count < 2 || !sheet->last_odd_row || table->source->options->last_line)
     return true;
-  Cursor cursor = cursor_at(table, sheet->rows[sheet->row_count - 1].text);
+  Cursor cursor = cursor_at(table, sheet->last_odd_row);
   Cell cell = {0};
   while (cursor_next_cell(&cursor, &cell) && cell.kind == CELL_EMPTY)
     continue;
@@ -70,7 +70,7 @@ static bool check_no_total(const Table *table) {
 static bool check_lone_commas(const Table *table) {
   static const char advice[] = "give --decimal , if 1,5 is one number, or --separator , if it is two";
   const InputOptions *options = table->source->options;
-  const char *first = table->sheet.rows[0].text;
+  const char *first = table->sheet.blocks[0].text;
   Dialect dialect = table->cursor.dialect;
   size_t size = (size_t)(table->cursor.end - first);
   if (options->separator || options->decimal || table->heading.name_count > 1 || table->width > 2 ||
@@ -95,8 +95,8 @@ static bool check_lone_commas(const Table *table) {
 static bool check_equal_rows(const Table *table) {
   int64_t usual = table->heading.width;
   usual = usual && usual < table->width ? usual : table->width;
-  for (size_t k = 0; k < table->sheet.row_count; k++) {
-    const SheetRow *row = &table->sheet.rows[k];
+  for (size_t k = 0; k < table->sheet.block_count; k++) {
+    const SheetBlock *row = &table->sheet.blocks[k];
     if (row->cells < usual || row->filled > usual)
       return source_fail(table->source, source_line(table->source, row->text), 0,
                          "this row has %" PRId64 " cell%s where others have %" PRId64
@@ -130,9 +130,11 @@ static bool is_row_numbers(const Table *table) {
   const Sheet *sheet = &table->sheet;
   if (table->heading.name_count < 2 || *name_of(table, 0) || (sheet->values[0] != 0 && sheet->values[0] != 1))
     return false;
-  for (size_t k = 0; k < sheet->row_count; k++)
-    if (sheet->values[sheet->rows[k].start] != sheet->values[0] + (double)k)
-      return false;
+  double next = sheet->values[0];
+  for (const SheetBlock *block = sheet->blocks; block < sheet->blocks + sheet->block_count; block++)
+    for (int64_t row = 0; row < block->rows; row++)
+      if (sheet->values[block->start + row * block->cells] != next++)
+        return false;
   return true;
 }
 
@@ -189,7 +191,7 @@ static bool copy_names(const Table *table, Input *input) {
 
 // ---- The array
 
-static int64_t length_of(const Table *table, const SheetRow *row) {
+static int64_t length_of(const Table *table, const SheetBlock *row) {
   return table->source->options->rows == ROWS_SEQUENCES ? row->filled : row->cells;
 }
 
@@ -207,41 +209,49 @@ static const ExactCell *exact_at(const Sheet *sheet, int64_t position) {
 static GmDtype choose_dtype(const Table *table) {
   const Sheet *sheet = &table->sheet;
   bool rounded = false, whole = true;
-  for (size_t r = 0; sheet->exact_count && r < sheet->row_count; r++)
-    for (size_t k = 0; k < table->picks.count; k++) {
-      if (table->picks.columns[k] >= length_of(table, &sheet->rows[r]))
-        continue;
-      int64_t position = sheet->rows[r].start + table->picks.columns[k];
-      double value = sheet->values[position];
-      if (exact_at(sheet, position))
-        rounded = true;
-      else
-        whole &= value == floor(value) && value >= -0x1p63 && value < 0x1p63;
-    }
+  for (size_t b = 0; sheet->exact_count && b < sheet->block_count; b++) {
+    const SheetBlock *block = &sheet->blocks[b];
+    for (size_t k = 0; k < table->picks.count; k++)
+      for (int64_t row = 0; table->picks.columns[k] < length_of(table, block) && row < block->rows; row++) {
+        int64_t position = block->start + row * block->cells + table->picks.columns[k];
+        double value = sheet->values[position];
+        if (exact_at(sheet, position))
+          rounded = true;
+        else
+          whole &= value == floor(value) && value >= -0x1p63 && value < 0x1p63;
+      }
+  }
   if (rounded && !whole)
     source_note(table->source, "whole numbers beyond 2^53 are rounded, since other cells need float64");
   return rounded && whole ? GM_INT64 : GM_FLOAT64;
+}
+
+static int64_t gather_row(const Table *table, int64_t start, int64_t length, GmDtype dtype, void *to,
+                          int64_t count) {
+  const Sheet *sheet = &table->sheet;
+  for (size_t k = 0; k < table->picks.count; k++) {
+    if (table->picks.columns[k] >= length)
+      continue;
+    int64_t position = start + table->picks.columns[k];
+    const ExactCell *exact = dtype == GM_INT64 ? exact_at(sheet, position) : NULL;
+    if (dtype == GM_INT64)
+      ((int64_t *)to)[count++] = exact ? exact->value : (int64_t)sheet->values[position];
+    else
+      ((double *)to)[count++] = sheet->values[position];
+  }
+  return count;
 }
 
 // Returns how many values it wrote. With no offsets to fill, the rows must be equal.
 static int64_t gather(const Table *table, GmDtype dtype, void *to, int64_t *offsets) {
   const Sheet *sheet = &table->sheet;
   int64_t count = 0;
-  for (size_t r = 0; r < sheet->row_count; r++) {
-    int64_t length = length_of(table, &sheet->rows[r]);
-    for (size_t k = 0; k < table->picks.count; k++) {
-      if (table->picks.columns[k] >= length)
-        continue;
-      int64_t position = sheet->rows[r].start + table->picks.columns[k];
-      const ExactCell *exact = dtype == GM_INT64 ? exact_at(sheet, position) : NULL;
-      if (dtype == GM_INT64)
-        ((int64_t *)to)[count++] = exact ? exact->value : (int64_t)sheet->values[position];
-      else
-        ((double *)to)[count++] = sheet->values[position];
+  for (const SheetBlock *block = sheet->blocks; block < sheet->blocks + sheet->block_count; block++)
+    for (int64_t row = 0; row < block->rows; row++) {
+      count = gather_row(table, block->start + row * block->cells, length_of(table, block), dtype, to, count);
+      if (offsets)
+        *++offsets = count;
     }
-    if (offsets)
-      offsets[r + 1] = count;
-  }
   return count;
 }
 
@@ -255,14 +265,17 @@ static bool picks_ascend(const Picks *picks) {
 static bool build_array(Table *table, Input *input) {
   Sheet *sheet = &table->sheet;
   GmDtype dtype = choose_dtype(table);
-  int64_t rows = (int64_t)sheet->row_count, columns = (int64_t)table->picks.count;
+  int64_t rows = sheet->row_count, columns = (int64_t)table->picks.count;
   // In the usual case each value moves towards the front, so no second copy is needed.
   bool in_place = dtype == GM_FLOAT64 && picks_ascend(&table->picks);
-  bool may_be_ragged = table->source->options->rows != ROWS_EQUAL;
+  bool is_ready = in_place && sheet->block_count == 1 && sheet->blocks->cells == columns &&
+                  table->width == columns && length_of(table, sheet->blocks) == columns;
+  bool may_be_ragged = !is_ready && table->source->options->rows != ROWS_EQUAL;
   if ((may_be_ragged && !(input->offsets = calloc((size_t)rows + 1, sizeof *input->offsets))) ||
       (!in_place && !(input->memory = calloc((size_t)rows * (size_t)columns + 1, sizeof(double)))))
     return gm_fail_memory(table->source->error);
-  int64_t count = gather(table, dtype, in_place ? sheet->values : input->memory, input->offsets);
+  int64_t count = is_ready ? rows * columns
+                           : gather(table, dtype, in_place ? sheet->values : input->memory, input->offsets);
   if (in_place) {
     input->memory = sheet->values;
     sheet->values = NULL;
@@ -280,6 +293,15 @@ static bool build_array(Table *table, Input *input) {
   return true;
 }
 
+// A first column of nothing but text names the rows.
+static void take_labels(Sheet *sheet, Input *input) {
+  if (sheet->label_count != sheet->row_count)
+    return;
+  input->labels = sheet->labels;
+  input->label_bytes = sheet->label_bytes;
+  sheet->labels = NULL;
+}
+
 static bool read_cells(Table *table) {
   const Source *source = table->source;
   table->cursor = cursor_over_lines(source);
@@ -292,9 +314,9 @@ static bool read_cells(Table *table) {
   if (table->sheet.row_count == 0)
     return source_fail(source, 0, 0, source->size ? "it holds no rows of numbers" : "it is empty");
   table->width = table->heading.name_count ? table->heading.name_count : 1;
-  for (size_t k = 0; k < table->sheet.row_count; k++)
-    if (table->sheet.rows[k].filled > table->width)
-      table->width = table->sheet.rows[k].filled;
+  for (size_t k = 0; k < table->sheet.block_count; k++)
+    if (table->sheet.blocks[k].filled > table->width)
+      table->width = table->sheet.blocks[k].filled;
   return true;
 }
 
@@ -303,6 +325,8 @@ bool table_read(Source *source, Input *input) {
   bool done = read_cells(&table) && check_no_total(&table) && check_lone_commas(&table) &&
               (source->options->rows != ROWS_EQUAL || check_equal_rows(&table)) && pick_columns(&table) &&
               build_array(&table, input);
+  if (done)
+    take_labels(&table.sheet, input);
   names_free(table.heading.names, table.heading.name_count);
   sheet_free(&table.sheet);
   free(table.picks.columns);

@@ -19,6 +19,7 @@ GROUPS = (
     "iterations",
     "stencils",
     "folds",
+    "files",
 )
 
 

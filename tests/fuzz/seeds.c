@@ -5,6 +5,19 @@
 static void write_seed(GmWriter *seed, const char *line) {
 #ifdef SEEDS_ARE_NOTATION
   test_write(seed, line);
+#elif defined(SEEDS_HAVE_ESCAPES)
+  // A line end is \n, and any byte is \x and two digits.
+  for (const char *at = line; *at; at++) {
+    char byte = *at;
+    if (at[0] == '\\' && at[1] == 'n') {
+      byte = '\n';
+      at++;
+    } else if (at[0] == '\\' && strnlen(at, 4) == 4) {
+      byte = (char)strtol((char[]){at[2], at[3], '\0'}, NULL, 16);
+      at += 3;
+    }
+    gm_write_encoded(seed, &byte, 1);
+  }
 #else
   gm_write_encoded(seed, line, strlen(line));
 #endif

@@ -6,6 +6,7 @@ gpumat_test(test_number_text SOURCES test_number_text.c LIBRARIES gpumat_formats
 gpumat_test(test_tables SOURCES test_tables.c LIBRARIES gpumat_formats gpumat_test_scratch)
 gpumat_test(test_array_files SOURCES test_array_files.c LIBRARIES gpumat_formats gpumat_test_scratch)
 gpumat_test(test_sequence_files SOURCES test_sequence_files.c LIBRARIES gpumat_formats gpumat_test_scratch)
+gpumat_test(test_images SOURCES test_images.c LIBRARIES gpumat_formats gpumat_test_scratch)
 gpumat_test(test_market SOURCES test_market.c LIBRARIES gpumat_formats gpumat_test_scratch)
 gpumat_test(test_connection SOURCES test_connection.c LIBRARIES gpumat_client gpumat_test_scratch)
 

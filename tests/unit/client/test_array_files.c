@@ -62,6 +62,11 @@ static void every_layout_of_npy(void **state) {
   expect_array(write_npy(1, "'|b1'", "False", "(1L, 2L)", "\1\0", 2), GM_BOOL, 2, (double[]){1, 0}, 2);
   expect_array(write_npy(1, "'>f4'", "False", "()", "\x3f\xc0\0\0", 4), GM_FLOAT32, 0, (double[]){1.5}, 1);
   expect_array(write_npy(1, "'<f8'", "True", "(0, 7)", "", 0), GM_FLOAT64, 2, NULL, 0);
+  expect_array(write_npy(1, "'int16'", "False", "(1,)", "\1\1", 2), GM_INT16, 1, (double[]){257}, 1);
+  expect_array(write_npy(1, "'>H'", "False", "(1,)", "\1\2", 2), GM_UINT16, 1, (double[]){258}, 1);
+  static const long double wide[] = {0.1L, 2, -3, 4};
+  expect_array(write_npy(1, "'<f16'", "True", "(2, 2)", wide, sizeof wide), GM_FLOAT64, 2,
+               (double[]){0.1, -3, 2, 4}, 4);
 }
 
 static void bad_npy_files_are_explained(void **state) {

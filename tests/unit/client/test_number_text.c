@@ -32,7 +32,7 @@ static void random_numbers_round_correctly(void **state) {
   char text[64];
   for (int k = 0; k < 300000; k++) {
     uint64_t digits = next_random(&seed) >> next_random(&seed) % 64;
-    int exponent = k % 16 ? (int)(next_random(&seed) % 64) - 32 : (int)(next_random(&seed) % 680) - 350;
+    int exponent = k % 2 ? (int)(next_random(&seed) % 64) - 32 : (int)(next_random(&seed) % 680) - 350;
     snprintf(text, sizeof text, k % 3 ? "%" PRIu64 "e%d" : "-0.00%" PRIu64 "e%d", digits, exponent);
     expect_as_strtod(text);
   }
@@ -45,6 +45,12 @@ static void ties_and_their_neighbours_round_correctly(void **state) {
   static const char *const tails[] = {".5", ".499", ".501", ".500"};
   for (int k = 0; k < 20000; k++) {
     snprintf(text, sizeof text, "%" PRIu64 "%s", UINT64_C(1) << 52 | next_random(&seed) >> 12, tails[k % 4]);
+    expect_as_strtod(text);
+  }
+  // Halfway between two doubles of any size, to as many digits as a word holds.
+  for (int k = 0; k < 20000; k++) {
+    snprintf(text, sizeof text, "%.18Le",
+             ldexpl((long double)(next_random(&seed) >> 10 | UINT64_C(1) << 53 | 1), k % 2090 - 1120));
     expect_as_strtod(text);
   }
   snprintf(text, sizeof text, "9007199254740993.%01500d", 1);

@@ -84,6 +84,7 @@ static void one_table_saved_in_many_ways(void **state) {
        "0 (site), 4 (day)"},
       {"a,b\n\"1,234.5\",2\n\"12,000\",3\n", "1234.5 2|12000 3|"},
       {"a;b\n1.234,5;2\n12\302\240000;3\n", "1234.5 2|12000 3|"},
+      {"\265m;b\n1\240234,5;2\n12\240000;3\n", "1234.5 12000 ", NULL, {.columns = "\u00b5m"}},
       {"site,a,b\nOslo,,\nLima,1,2\n", "nan nan|1 2|", "0 (site)"},
       {"NA,NA\n1,2\n", "nan nan|1 2|"},
   };
@@ -98,6 +99,22 @@ static void one_row_or_column_is_a_vector(void **state) {
       {"cost\n1\n\"\"\n3\n", "1 nan 3 "},
       {"Body mass\n1\n2\n", "1 2 ", NULL, {.columns = "Body mass"}},
       {"1\n2\n", "1|2|", NULL, {.two_axes = true}},
+  };
+  expect_all(cases, COUNT(cases));
+}
+
+// Rows of plain numbers are read by a faster loop, which must hand back at whatever else it meets.
+static void oddities_after_plain_rows(void **state) {
+  (void)state;
+  static const Case cases[] = {
+      {"1,2.5\n3,4\n5,\n7,8\n9,1e-40", "1 2.5|3 4|5 nan|7 8|9 1e-40|"},
+      {"1 2 \r\n3\t4 # c\r\n5 6\r\n7 8 ", "1 2|3 4|5 6|7 8|"},
+      {"1\n2\n9007199254740993\n4\n", "1 2 9007199254740993 4 "},
+      {"1;2\n3;4\n5;6.125\n", NULL, "line 3, column 2"},
+      {"1 2\n3 4\n5 6 7\n", NULL, "line 3: this row has 3"},
+      {"1 2\n3 4\n5-6\n", NULL, "line 3"},
+      {"1 2\n3 4\n5 6\n7\n8\n", "1 2|3 4|5 6|7|8|", "5 sequences", {.rows = ROWS_ANY}},
+      {"1 2\r\n3 4\r\n5 6\r\n7 8\r\n", "1 2|3 4|5 6|", NULL, {.last_line = 3}},
   };
   expect_all(cases, COUNT(cases));
 }
@@ -211,10 +228,15 @@ static void gzip_of_several_members(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(one_table_saved_in_many_ways), cmocka_unit_test(one_row_or_column_is_a_vector),
-      cmocka_unit_test(doubt_is_never_silent),        cmocka_unit_test(options_pick_the_cells),
-      cmocka_unit_test(types_lose_nothing_unasked),   cmocka_unit_test(esri_grids),
-      cmocka_unit_test(utf16_in_either_order),        cmocka_unit_test(gzip_of_several_members),
+      cmocka_unit_test(one_table_saved_in_many_ways),
+      cmocka_unit_test(one_row_or_column_is_a_vector),
+      cmocka_unit_test(oddities_after_plain_rows),
+      cmocka_unit_test(doubt_is_never_silent),
+      cmocka_unit_test(options_pick_the_cells),
+      cmocka_unit_test(types_lose_nothing_unasked),
+      cmocka_unit_test(esri_grids),
+      cmocka_unit_test(utf16_in_either_order),
+      cmocka_unit_test(gzip_of_several_members),
   };
   return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
