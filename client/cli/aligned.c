@@ -3,8 +3,9 @@
 #include "client/cli/report.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
-enum { END_ROWS = 10, END_COLUMNS = 3, GAP = -1 };
+enum { MOST_ROWS = 41, END_ROWS = 10, MOST_END_COLUMNS = 20, GAP = -1 };
 
 // One axis as it is shown: all of it, or its heading, its two ends and a gap between.
 typedef struct {
@@ -32,18 +33,32 @@ static int characters(GmText text) {
   return count;
 }
 
-bool aligned_print(const Aligned *table, GmError *error) {
-  Axis rows = axis_of(table->rows, table->abridge_rows, END_ROWS);
-  Axis columns = axis_of(table->columns, table->abridge_columns, END_COLUMNS);
+// Returns the width of a whole line.
+static int64_t measure(const Aligned *table, Axis rows, Axis columns, int *widths) {
   char room[NUMBER_TEXT_SIZE];
-  int *widths = calloc((size_t)columns.shown + 1, sizeof *widths);
-  if (!widths)
-    return gm_fail_memory(error);
+  int64_t line = table->indent - 2;
+  for (int64_t column = 0; column < columns.shown; column++)
+    widths[column] = 0;
   for (int64_t row = 0; row < rows.shown; row++)
     for (int64_t column = 0; column < columns.shown; column++) {
       int width = characters(text_at(table, place(rows, row), place(columns, column), room));
       widths[column] = width > widths[column] ? width : widths[column];
     }
+  for (int64_t column = 0; column < columns.shown; column++)
+    line += 2 + widths[column];
+  return line;
+}
+
+bool aligned_print(const Aligned *table, GmError *error) {
+  Axis rows = axis_of(table->rows, table->abridge_rows && table->rows > MOST_ROWS, END_ROWS);
+  Axis columns = axis_of(table->columns, table->abridge_columns, MOST_END_COLUMNS);
+  char room[NUMBER_TEXT_SIZE];
+  int *widths = calloc((size_t)columns.shown + 1, sizeof *widths);
+  if (!widths)
+    return gm_fail_memory(error);
+  while (measure(table, rows, columns, widths) > terminal_width(STDOUT_FILENO) && table->abridge_columns &&
+         columns.shown > 4)
+    columns = axis_of(table->columns, true, (columns.shown - 3) / 2);
   for (int64_t row = 0; row < rows.shown; row++) {
     int owed = table->indent; // labels lie to the left, all else to the right
     for (int64_t column = 0; column < columns.shown; column++) {

@@ -13,6 +13,7 @@ const Option options[OPTION_COUNT] = {
     [OPTION_OUTPUT] =
         {"output", 'o', "[KEY=]FILE",
          "write the main result, or another, as .npy, .csv, .tsv, .txt, .json or a .png picture"},
+    [OPTION_NAMES] = {"names", 0, NULL, "give .csv and .tsv results a header, and the names of their rows"},
     [OPTION_JSON] = {"json", 0, NULL, "print the result, or the error, as JSON"},
     [OPTION_FILE] = {"file", 'f', "FILE", "read the formula or source from a file"},
     [OPTION_TEXT] = {"text", 0, NULL, "inputs are sequences as typed, not file names"},

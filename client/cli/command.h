@@ -8,6 +8,7 @@
 // The command's own options, which are no parameters of a method.
 typedef enum {
   OPTION_OUTPUT,
+  OPTION_NAMES,
   OPTION_JSON,
   OPTION_FILE,
   OPTION_TEXT,

@@ -1,5 +1,6 @@
 #include "client/cli/job.h"
 
+#include "client/cli/report.h"
 #include "client/cli/values.h"
 #include "client/lib/internal.h"
 
@@ -82,6 +83,16 @@ static bool read_matrix_file(Job *job, GmError *error) {
   return true;
 }
 
+// A table that happens to have one row would otherwise quietly give one result in place of one for each
+// column.
+static void note_lone_row(const Job *job) {
+  const Input *table = job_table(job);
+  const char *axis = command_setting(job->command, "axis");
+  if (table && axis && strcmp(axis, "0") == 0 && table->values.rank == 1 && table->name_count > 1)
+    report_note(
+        "a single row is a vector, whose axis 0 runs along it; --axis -2 gives a result for each column");
+}
+
 static bool read_files(Job *job, InputOptions common, GmError *error) {
   const char *formula = NULL;
   for (size_t k = 0; k < job->count; k++) {
@@ -100,6 +111,7 @@ static bool read_files(Job *job, InputOptions common, GmError *error) {
     if (argument->is_file && !input_read(argument->text, &own, &argument->file, error))
       return false;
   }
+  note_lone_row(job);
   return true;
 }
 
@@ -172,7 +184,7 @@ static void write_input(const Job *job, const Argument *argument, GpumatRequest 
   bool is_listed = argument->param->type == GM_PARAM_ARGUMENTS;
   const char *key = is_listed ? NULL : argument->name ? argument->name : argument->param->name;
   Number number;
-  if (argument->file.labels && command_param(job->command, "labels"))
+  if (argument->file.labels && !argument->file.is_column && command_param(job->command, "labels"))
     write_labels(&argument->file, request);
   if (argument->is_file)
     write_file(&argument->file, request, key);
@@ -222,7 +234,7 @@ void job_write(const Job *job, GpumatRequest *request, const char *const *except
 const Input *job_table(const Job *job) {
   for (size_t k = 0; command_param(job->command, "axis") && k < job->count; k++) {
     const Argument *argument = &job->arguments[k];
-    if (argument->param->flags & GM_POSITIONAL && argument->file.names && argument->file.values.rank == 2)
+    if (argument->param->flags & GM_POSITIONAL && argument->is_file)
       return &argument->file;
   }
   return NULL;

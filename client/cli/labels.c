@@ -67,20 +67,24 @@ static bool split(const Input *file, Labels *labels, GmError *error) {
   return true;
 }
 
-bool labels_of_sides(const Job *job, Labels sides[2], GmError *error) {
-  sides[0] = sides[1] = (Labels){0};
+bool names_of_inputs(const Job *job, Names *names, GmError *error) {
+  *names = (Names){0};
+  Labels *sides = names->sides;
   for (int side = 0; side < 2; side++) {
     const Argument *argument = argument_of_side(job, side);
-    if (argument && argument->file.labels && !split(&argument->file, &sides[side], error))
+    if (argument && argument->file.labels && !argument->file.is_column &&
+        !split(&argument->file, &sides[side], error))
       return false;
     sides[side].is_kept = argument && *argument->text == '@';
     sides[side].is_single =
         !argument || (!sides[side].is_kept && !argument->file.offsets && argument->file.values.rank < 2);
   }
-  return true;
+  const Input *table = job_table(job);
+  return !table || !table->labels || split(table, &names->rows, error);
 }
 
-void labels_free(Labels sides[2]) {
-  free(sides[0].names);
-  free(sides[1].names);
+void names_release(Names *names) {
+  free(names->sides[0].names);
+  free(names->sides[1].names);
+  free(names->rows.names);
 }

@@ -14,8 +14,13 @@ typedef struct {
 // Asks for those of the kept arrays whose rows the job pairs. An array may have none, so failure is no error.
 void labels_fetch(Job *job, GpumatClient *client);
 
-// Of the first and second input of a method that pairs rows, or of the last two axes of a formula's batch.
-bool labels_of_sides(const Job *job, Labels sides[2], GmError *error); // free them either way
-void labels_free(Labels sides[2]);
+typedef struct {
+  // Of the first and second input of a method that pairs rows, or of the last two axes of a formula's batch.
+  Labels sides[2];
+  Labels rows; // of the table that a reduction reads
+} Names;
+
+bool names_of_inputs(const Job *job, Names *names, GmError *error); // release them either way
+void names_release(Names *names);
 
 #endif

@@ -3,6 +3,7 @@
 #include "client/cli/help.h"
 #include "client/cli/json.h"
 #include "client/cli/labels.h"
+#include "client/cli/progress.h"
 #include "client/cli/report.h"
 #include "client/cli/show.h"
 #include "client/lib/internal.h"
@@ -61,10 +62,12 @@ static Status fail_here(const Command *command, const GmError *error) {
               error->code == GM_BAD_REQUEST || error->code == GM_BAD_FILE ? STATUS_USAGE : STATUS_FAILED);
 }
 
-static GpumatReply *wait_or_cancel(GpumatClient *client, uint32_t id, GpumatError *error) {
+static GpumatReply *wait_or_cancel(GpumatClient *client, uint32_t id, Progress *progress,
+                                   GpumatError *error) {
   job_is_running = 1;
   while (!interrupted && !gpumat_ready(client, id, POLL_MILLISECONDS))
-    continue;
+    progress_tick(progress);
+  progress_end(progress);
   job_is_running = 0;
   if (!interrupted)
     return gpumat_wait(client, id, error);
@@ -87,9 +90,10 @@ static GpumatReply *fetch_backdrop(const Job *job, GpumatClient *client, GpumatR
   GpumatRequest *request = backdrop_request(&saves.backdrop, job, reply, client);
   if (!request)
     return reply;
-  gpumat_on_progress(client, NULL, NULL);
+  Progress progress = progress_start(job->command);
+  gpumat_on_progress(client, progress_report, &progress);
   uint32_t id = gpumat_send(request, error);
-  GpumatReply *table = id ? wait_or_cancel(client, id, error) : NULL;
+  GpumatReply *table = id ? wait_or_cancel(client, id, &progress, error) : NULL;
   if (table || !interrupted) {
     backdrop_accept(&saves.backdrop, table, error);
     return reply;
@@ -104,18 +108,17 @@ static GpumatReply *call(Job *job, GpumatError *error) {
   if (!client)
     return NULL;
   gm_client_peer(client, job->socket, sizeof job->socket);
-  if (!command->options[OPTION_JSON])
+  if (!command->options[OPTION_JSON] || command->options[OPTION_NAMES])
     labels_fetch(job, client);
-  ProgressLine progress = progress_start();
-  gpumat_on_progress(client, progress_show, &progress);
+  Progress progress = progress_start(command);
+  gpumat_on_progress(client, progress_report, &progress);
   GpumatRequest *request = gpumat_request(client, command->method->name);
   job_write(job, request, (const char *const[]){"outputs", NULL});
   saves_ask(&saves, command, request);
   if (progress.on_terminal && command_param(command, "progress") && !command_setting(command, "progress"))
     gpumat_add_bool(request, "progress", true);
   uint32_t id = gpumat_send(request, error);
-  GpumatReply *reply = id ? wait_or_cancel(client, id, error) : NULL;
-  progress_end(&progress);
+  GpumatReply *reply = id ? wait_or_cancel(client, id, &progress, error) : NULL;
   if (reply && saves_show_way(&saves, reply))
     reply = fetch_backdrop(job, client, reply, error);
   gpumat_close(client);
@@ -148,7 +151,7 @@ static Status present_diagnosis(const Job *job, GpumatReply *reply) {
 static Status present(const Job *job, GpumatReply *reply) {
   const Command *command = job->command;
   GmError error = {0};
-  if (!saves_write(&saves, reply, &error))
+  if (!saves_write(&saves, job, reply, &error))
     return fail_here(command, &error);
   if (strcmp(command->method->name, "doctor") == 0 && !command->options[OPTION_JSON])
     return present_diagnosis(job, reply);

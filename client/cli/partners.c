@@ -1,6 +1,5 @@
 #include "client/cli/partners.h"
 
-#include "client/cli/aligned.h"
 #include "client/cli/result.h"
 
 #include <string.h>
@@ -35,7 +34,7 @@ bool partners_suit(const Job *job, const GpumatReply *reply, const Labels sides[
   size_t rank = gpumat_count(gpumat_get(entry(reply, "value"), "shape"));
   bool knows_axes =
       rank == 2 || sides[0].is_single || sides[1].is_single || !(sides[0].is_kept || sides[1].is_kept);
-  return command_param(job->command, "top") && job->command->output_count == 0 && rank >= 1 && rank <= 2 &&
+  return command_param(job->command, "top") && rank >= 1 && rank <= 2 &&
          (entry(reply, "index") || (entry(reply, "cigar") && knows_axes));
 }
 
@@ -116,7 +115,8 @@ static int64_t partners_in_a_row(const Partners *table) {
   return table->sides[1].is_single;
 }
 
-bool partners_print(GpumatReply *reply, const Labels sides[2], bool abridge, GmError *error) {
+bool partners_lay_out(GpumatReply *reply, const Labels sides[2], TableWriter *write, const void *destination,
+                      GmError *error) {
   Partners table = {sides, .cigars = entry(reply, "cigar"), .has_index = entry(reply, "index") != NULL};
   if (!result_dense(reply, entry(reply, "value"), &table.value, error) ||
       (table.has_index && !result_dense(reply, entry(reply, "index"), &table.index, error)) ||
@@ -125,7 +125,7 @@ bool partners_print(GpumatReply *reply, const Labels sides[2], bool abridge, GmE
     return false;
   table.partners = partners_in_a_row(&table);
   choose_columns(&table);
-  Aligned lines = {gm_dense_count(&table.value) + 1,      table.column_count, cell, &table, 0, abridge,
+  Aligned lines = {gm_dense_count(&table.value) + 1, table.column_count, cell, &table,
                    .ends_with_text = table.cigars != NULL};
-  return aligned_print(&lines, error);
+  return write(&lines, destination, error);
 }

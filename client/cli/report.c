@@ -1,13 +1,7 @@
 #include "client/cli/report.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
-
-static const char clear_line[] = "\r\033[K";
-static const double quiet_seconds = 0.5;
+#include <sys/ioctl.h>
 
 void print_safely(FILE *file, GmText text, bool lines) {
   for (size_t k = 0; k < text.length; k++) {
@@ -32,33 +26,7 @@ void report_error(const GpumatError *error) {
             error->cuda.launch, error->cuda.sync);
 }
 
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
-ProgressLine progress_start(void) {
-  return (ProgressLine){.on_terminal = isatty(STDERR_FILENO), .started = now()};
-}
-
-void progress_show(void *line, uint32_t id, int64_t done, int64_t total, double residual) {
-  (void)id;
-  ProgressLine *progress = line;
-  double seconds = now() - progress->started;
-  if (progress->on_terminal && seconds < quiet_seconds)
-    return;
-  progress->drawn = progress->on_terminal;
-  fprintf(stderr, "%s%" PRId64 " of %" PRId64 " after %.1f s",
-          progress->on_terminal ? clear_line : "gpumat: ", done, total, seconds);
-  if (!isnan(residual))
-    fprintf(stderr, ", residual %.3g", residual);
-  fputs(progress->on_terminal ? "" : "\n", stderr);
-  fflush(stderr);
-}
-
-void progress_end(const ProgressLine *line) {
-  if (line->drawn)
-    fputs(clear_line, stderr);
-  fflush(stderr);
+int terminal_width(int fd) {
+  struct winsize size;
+  return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }

@@ -1,4 +1,4 @@
-// What the command says on standard error: notes, errors and progress.
+// What the command says on standard error: notes and errors.
 #ifndef GPUMAT_CLIENT_CLI_REPORT_H
 #define GPUMAT_CLIENT_CLI_REPORT_H
 
@@ -13,14 +13,6 @@ void print_safely(FILE *file, GmText text, bool lines);
 void report_note(const char *text);
 void report_error(const GpumatError *error);
 
-typedef struct {
-  bool on_terminal; // one line is then redrawn, and only for a job that takes a while
-  bool drawn;
-  double started;
-} ProgressLine;
-
-ProgressLine progress_start(void);
-void progress_show(void *line, uint32_t id, int64_t done, int64_t total, double residual);
-void progress_end(const ProgressLine *line);
+int terminal_width(int fd); // in characters; 80 if it does not say
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "client/cli/drawing.h"
 #include "client/cli/json.h"
+#include "client/cli/named.h"
 #include "client/cli/result.h"
 #include "client/cli/values.h"
 #include "client/pictures/picture.h"
@@ -29,6 +30,17 @@ static bool check_key(const Command *command, Save *save, GmError *error) {
                                          command->method->name, save->key, suggestion.nearest);
 }
 
+static bool is_sheet(const Save *save) {
+  return save->output.format == OUTPUT_CSV || save->output.format == OUTPUT_TSV;
+}
+
+static bool check_names_apply(const Saves *saves, GmError *error) {
+  bool applies = !saves->command->options[OPTION_NAMES];
+  for (size_t k = 0; k < saves->count; k++)
+    applies |= is_sheet(&saves->items[k]);
+  return applies || gm_fail(error, GM_BAD_REQUEST, "--names is for -o with a .csv or .tsv file");
+}
+
 bool saves_prepare(Saves *saves, const Command *command, GmError *error) {
   *saves = (Saves){calloc(command->output_count + 1, sizeof(Save)), .command = command};
   if (!saves->items)
@@ -48,7 +60,7 @@ bool saves_prepare(Saves *saves, const Command *command, GmError *error) {
       if (strcmp(other->output.target, save->output.target) == 0)
         return gm_fail(error, GM_BAD_REQUEST, "two results would be written to %s", save->output.path);
   }
-  return true;
+  return check_names_apply(saves, error);
 }
 
 void saves_free(Saves *saves) {
@@ -141,8 +153,8 @@ bool saves_show_way(const Saves *saves, GpumatReply *reply) {
   return false;
 }
 
-static bool write_value(const Saves *saves, const Save *save, GpumatReply *reply, const GpumatValue *value,
-                        GmError *error) {
+static bool write_value(const Saves *saves, const Job *job, const Save *save, GpumatReply *reply,
+                        const GpumatValue *value, GmError *error) {
   const Output *output = &save->output;
   GmDense array;
   if (output->format == OUTPUT_JSON)
@@ -153,6 +165,9 @@ static bool write_value(const Saves *saves, const Save *save, GpumatReply *reply
   Drawing drawing = drawing_for(saves, save, reply);
   if (output->format == OUTPUT_PNG)
     return drawing_write(&drawing, value, output->file, error);
+  if (job->command->options[OPTION_NAMES] && is_sheet(save) && gpumat_count(gpumat_get(value, "shape")) > 0 &&
+      gpumat_kind(value) == GPUMAT_ARRAY)
+    return named_write(output, job, reply, save->key, value, error);
   if (result_is_numeric(value)) {
     if (result_dense(reply, value, &array, error))
       output_array(output->file, output->format, &array);
@@ -164,7 +179,7 @@ static bool write_value(const Saves *saves, const Save *save, GpumatReply *reply
                  output->path, save->key);
 }
 
-bool saves_write(Saves *saves, GpumatReply *reply, GmError *error) {
+bool saves_write(Saves *saves, const Job *job, GpumatReply *reply, GmError *error) {
   for (Save *save = saves->items; save < saves->items + saves->count; save++) {
     const GpumatValue *value = value_for(save, reply);
     GmError failure = {0};
@@ -172,7 +187,7 @@ bool saves_write(Saves *saves, GpumatReply *reply, GmError *error) {
       gm_fail(&failure, GM_BAD_FILE, "cannot write %s: with these options the result has no `%s`",
               save->output.path, save->key);
     } else if (output_begin(&save->output, &failure)) {
-      write_value(saves, save, reply, value, &failure);
+      write_value(saves, job, save, reply, value, &failure);
       save->written = output_end(&save->output, &failure) ? value : NULL;
     }
     if (error->code == GM_OK)

@@ -30,7 +30,7 @@ void saves_ask(const Saves *saves, const Command *command, GpumatRequest *reques
 bool saves_show_way(const Saves *saves, GpumatReply *reply);
 
 // Writes as many as it can, and reports the first failure.
-bool saves_write(Saves *saves, GpumatReply *reply, GmError *error);
+bool saves_write(Saves *saves, const Job *job, GpumatReply *reply, GmError *error);
 
 const char *saves_path_of(const Saves *saves, const GpumatValue *value); // NULL if it was not written
 void saves_abandon(const Saves *saves);                                  // safe in a signal handler

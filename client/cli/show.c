@@ -1,6 +1,6 @@
 #include "client/cli/show.h"
 
-#include "client/cli/aligned.h"
+#include "client/cli/block.h"
 #include "client/cli/partners.h"
 #include "client/cli/report.h"
 #include "client/cli/result.h"
@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_VECTORS = 16, INDENT = 2 };
+enum { INDENT = 2, END_ITEMS = 10 };
 
 typedef struct {
   GpumatReply *reply;
@@ -17,85 +17,33 @@ typedef struct {
   const Saves *saves;
   bool on_terminal;
   GmError *error;
-  Labels sides[2];
+  Names names;
   bool has_partner_table;
 } Show;
 
-// Vectors of one length, side by side; or a single array of more axes.
-typedef struct {
-  const Show *show;
-  GmDense arrays[MOST_VECTORS];
-  GmText keys[MOST_VECTORS];
-  size_t entries[MOST_VECTORS]; // their places in the map
-  int count;
-  char *const *labels; // of the rows, or NULL to number them
-  bool is_pairwise;    // its axes are the rows of two inputs
-} Block;
-
-static GmText text_of(const char *text) { return (GmText){text, strlen(text)}; }
-
-static GmText number_text(int64_t number, char room[NUMBER_TEXT_SIZE]) {
-  return text_of(number_format_element(GM_INT64, &number, 0, room));
+static Block empty_block(const Show *show) {
+  return (Block){.digits = show->on_terminal ? DIGITS_FEW : DIGITS_SHORTEST};
 }
 
-static GmText element_text(const Show *show, const GmDense *array, int64_t index,
-                           char room[NUMBER_TEXT_SIZE]) {
-  if (array->dtype == GM_BOOL)
-    return text_of(gm_load_integer(GM_BOOL, array->data, index) ? "true" : "false");
-  if (!gm_dtype_is_float(array->dtype))
-    return text_of(number_format_element(array->dtype, array->data, index, room));
-  double value = gm_load_real(array->dtype, array->data, index);
-  if (!show->on_terminal || array->rank == 0 || value != value)
-    return text_of(number_format(value, array->dtype, room));
-  snprintf(room, NUMBER_TEXT_SIZE, "%.7g", value);
-  return text_of(room);
+static bool print_block(const Show *show, Block *block, bool is_main, int indent) {
+  block_name(block, show->job, &show->names, is_main);
+  Aligned table = block_table(block);
+  table.indent = indent;
+  table.abridge_rows = show->on_terminal;
+  table.abridge_columns = show->on_terminal && block->arrays->rank > 1;
+  return gm_dense_count(block->arrays) == 0 || aligned_print(&table, show->error);
 }
 
-static GmText vectors_cell(const void *context, int64_t row, int64_t column, char room[NUMBER_TEXT_SIZE]) {
-  const Block *block = context;
-  if (row == 0)
-    return column ? block->keys[column - 1] : text_of("");
-  if (column == 0)
-    return block->labels ? text_of(block->labels[row - 1]) : number_text(row - 1, room);
-  return element_text(block->show, &block->arrays[column - 1], row - 1, room);
+// Whoever asks for the best k wants to see all of them.
+static bool print_partners(const Aligned *table, const void *context, GmError *error) {
+  const Show *show = context;
+  Aligned shown = *table;
+  shown.abridge_rows = show->on_terminal && !command_setting(show->job->command, "top");
+  return aligned_print(&shown, error);
 }
 
-static GmText matrix_cell(const void *context, int64_t row, int64_t column, char room[NUMBER_TEXT_SIZE]) {
-  const Block *block = context;
-  const GmDense *array = block->arrays;
-  const Labels *side = &block->show->sides[row == 0];
-  if ((row == 0) != (column == 0) && array->rank == 2 && block->is_pairwise &&
-      side->count == array->shape[row == 0])
-    return text_of(side->names[row + column - 1]);
-  if (row == 0 || column == 0)
-    return row || column ? number_text(row + column - 1, room) : text_of("");
-  return element_text(block->show, array, (row - 1) * array->shape[array->rank - 1] + column - 1, room);
-}
-
-static bool print_block(const Block *block, int indent) {
-  const GmDense *first = block->arrays;
-  int64_t width = first->shape[first->rank - 1], count = gm_dense_count(first);
-  bool abridge = block->show->on_terminal;
-  Aligned table = {width + 1, block->count + 1, vectors_cell, block, indent, abridge && !block->labels};
-  if (first->rank > 1 && count > 0)
-    table = (Aligned){count / width + 1, width + 1, matrix_cell, block, indent, abridge, abridge};
-  return count == 0 || aligned_print(&table, block->show->error);
-}
-
-// One sequence against many has an entry for each of those, and a reduction down a table's rows has one for
-// each column.
-static char *const *column_labels(const Show *show, int64_t length) {
-  for (int side = 0; side < 2; side++)
-    if (show->sides[side].count == length && show->sides[!side].is_single && !show->sides[side].is_single &&
-        !command_setting(show->job->command, "top") && command_param(show->job->command, "pairs"))
-      return show->sides[side].names;
-  const Input *table = job_table(show->job);
-  const char *axis = command_setting(show->job->command, "axis");
-  bool by_column = axis && (strcmp(axis, "0") == 0 || strcmp(axis, "-2") == 0);
-  return table && by_column && table->name_count == length ? table->names : NULL;
-}
-
-static void gather_vectors(const Show *show, const GpumatValue *map, Block *block) {
+// `entries` gets their places in the map.
+static void gather_vectors(const Show *show, const GpumatValue *map, Block *block, size_t *entries) {
   for (size_t k = 0; k < gpumat_count(map) && block->count < MOST_VECTORS; k++) {
     const GpumatValue *value = gpumat_item(map, k);
     GmDense *array = &block->arrays[block->count];
@@ -105,26 +53,24 @@ static void gather_vectors(const Show *show, const GpumatValue *map, Block *bloc
         array->shape[0] != block->arrays->shape[0])
       continue;
     block->keys[block->count] = result_text(gpumat_key(map, k));
-    block->entries[block->count++] = k;
+    entries[block->count++] = k;
   }
-  block->labels = block->count ? column_labels(show, block->arrays->shape[0]) : NULL;
 }
 
 static bool print_map(const Show *show, const GpumatValue *map, int indent);
 static bool print_value(const Show *show, const GpumatValue *value, int indent);
 
 static bool print_numbers(const Show *show, const GpumatValue *value, int indent) {
-  Block block = {.show = show, .count = 1, .keys = {{"", 0}}};
+  Block block = empty_block(show);
+  block.keys[block.count++] = (GmText){"", 0};
   const GmDense *array = block.arrays;
   const char *path = saves_path_of(show->saves, value);
-  block.is_pairwise = value == gpumat_get(gpumat_result(show->reply), "value") && show->sides[0].count > 0 &&
-                      !command_setting(show->job->command, "top");
   char room[NUMBER_TEXT_SIZE];
   if (!result_dense(show->reply, value, block.arrays, show->error))
     return false;
   bool fits_line = array->rank == 0 || gpumat_kind(value) == GPUMAT_LIST;
   for (int64_t k = 0; fits_line && k < gm_dense_count(array); k++) {
-    GmText text = element_text(show, array, k, room);
+    GmText text = block_element(block.digits, array, k, room);
     printf("%s%.*s", k ? ", " : "", (int)text.length, text.bytes);
   }
   for (int axis = 0; !fits_line && axis < array->rank; axis++)
@@ -132,7 +78,8 @@ static bool print_numbers(const Show *show, const GpumatValue *value, int indent
   if (path)
     printf(", written to %s", path);
   putchar('\n');
-  return fits_line || path || print_block(&block, indent);
+  return fits_line || path ||
+         print_block(show, &block, value == gpumat_get(gpumat_result(show->reply), "value"), indent);
 }
 
 static bool print_list(const Show *show, const GpumatValue *list, int indent) {
@@ -145,7 +92,14 @@ static bool print_list(const Show *show, const GpumatValue *list, int indent) {
     return true;
   }
   printf("%zu\n", count);
+  // Lists of maps are the daemon's jobs, workers and the like, which are all wanted.
+  bool abridge =
+      show->on_terminal && count > 2 * END_ITEMS + 1 && gpumat_kind(gpumat_item(list, 0)) != GPUMAT_MAP;
   for (size_t k = 0; k < count; k++) {
+    if (abridge && k == END_ITEMS) {
+      printf("%*s...\n", indent, "");
+      k = count - END_ITEMS;
+    }
     printf("%*s[%zu]%s", indent, "", k, gpumat_kind(gpumat_item(list, k)) == GPUMAT_MAP ? "" : " ");
     if (!print_value(show, gpumat_item(list, k), indent + INDENT))
       return false;
@@ -178,14 +132,25 @@ static void print_run(const GpumatValue *run) {
   putchar('\n');
 }
 
-static void print_column_name(const Show *show, const GpumatValue *coords, int width) {
-  const Input *table = job_table(show->job);
-  int64_t column = gpumat_integer(gpumat_item(coords, 1), -1);
-  if (!table || column < 0 || column >= table->name_count)
+static void print_name(const char *what, char *const *names, int64_t count, int64_t index, int width) {
+  if (index < 0 || index >= count || !*names[index])
     return;
-  printf("%-*s", width, "column");
-  print_safely(stdout, text_of(table->names[column]), false);
+  printf("%-*s", width, what);
+  print_safely(stdout, (GmText){names[index], strlen(names[index])}, false);
   putchar('\n');
+}
+
+// A table of one row or one column was read as a vector, and its cells have one coordinate.
+static void print_cell_names(const Show *show, const GpumatValue *coords, int width) {
+  const Input *table = job_table(show->job);
+  if (!table)
+    return;
+  int64_t place[2] = {0, 0};
+  for (size_t k = 0, first = table->values.rank == 1 && !table->is_column;
+       k < gpumat_count(coords) && first + k < 2; k++)
+    place[first + k] = gpumat_integer(gpumat_item(coords, k), -1);
+  print_name("row", show->names.rows.names, show->names.rows.count, place[0], width);
+  print_name("column", table->names, table->name_count, place[1], width);
 }
 
 static bool print_entry(const Show *show, const GpumatValue *map, size_t index, int indent, int width) {
@@ -201,16 +166,17 @@ static bool print_entry(const Show *show, const GpumatValue *map, size_t index, 
   else if (!print_value(show, value, indent + INDENT))
     return false;
   if (indent == 0 && gm_text_equals(key, "coords"))
-    print_column_name(show, value, width);
+    print_cell_names(show, value, width);
   return true;
 }
 
 static bool print_map(const Show *show, const GpumatValue *map, int indent) {
-  Block vectors = {.show = show};
+  Block vectors = empty_block(show);
+  size_t entries[MOST_VECTORS];
   bool skips_partners = indent == 0 && show->has_partner_table;
   if (!skips_partners)
-    gather_vectors(show, map, &vectors);
-  if (show->error->code != GM_OK || (vectors.count && !print_block(&vectors, indent)))
+    gather_vectors(show, map, &vectors, entries);
+  if (show->error->code != GM_OK || (vectors.count && !print_block(show, &vectors, false, indent)))
     return false;
   size_t longest = 0;
   for (size_t k = 0; k < gpumat_count(map); k++) {
@@ -219,7 +185,7 @@ static bool print_map(const Show *show, const GpumatValue *map, int indent) {
   }
   int shown = 0;
   for (size_t k = 0; k < gpumat_count(map); k++) {
-    if (shown < vectors.count && vectors.entries[shown] == k)
+    if (shown < vectors.count && entries[shown] == k)
       shown++;
     else if (!result_is_hidden(show->reply, map, k) &&
              !(skips_partners && partners_cover(result_text(gpumat_key(map, k)))) &&
@@ -234,14 +200,15 @@ bool show_result(GpumatReply *reply, const Job *job, const Saves *saves, GmError
   const GpumatValue *result = gpumat_result(reply);
   const GpumatValue *only =
       gpumat_kind(result) == GPUMAT_MAP && gpumat_count(result) == 1 ? gpumat_item(result, 0) : result;
-  show.has_partner_table = labels_of_sides(job, show.sides, error) && partners_suit(job, reply, show.sides);
+  show.has_partner_table = names_of_inputs(job, &show.names, error) && job->command->output_count == 0 &&
+                           partners_suit(job, reply, show.names.sides);
   if (show.has_partner_table)
-    partners_print(reply, show.sides, show.on_terminal && !command_setting(job->command, "top"), error);
+    partners_lay_out(reply, show.names.sides, print_partners, &show, error);
   // A result that is one page of text is for other programs too, and goes out bare.
   if (gpumat_kind(only) == GPUMAT_TEXT)
     print_safely(stdout, result_text(only), true);
   else
     print_map(&show, result, 0);
-  labels_free(show.sides);
+  names_release(&show.names);
   return error->code == GM_OK;
 }

@@ -57,9 +57,10 @@ static Extent measure(const LinePlot *plot, bool logarithmic) {
 static void flush_bunch(Stroke *stroke) {
   const Bunch *bunch = &stroke->bunch;
   const double heights[] = {bunch->first, bunch->least, bunch->most, bunch->last};
-  // One or two points are their own least and most.
+  // One or two points are their own least and most. More make an upright stroke, which must not be blurred.
+  double x = bunch->count > 2 ? floor(bunch->x) + 0.5 : bunch->x;
   for (int k = 0; bunch->count && k<4; k += bunch->count> 2 ? 1 : 3)
-    stroke->canvas->cairo.line_to(stroke->canvas->pen, bunch->x, heights[k]);
+    stroke->canvas->cairo.line_to(stroke->canvas->pen, x, heights[k]);
   stroke->bunch.count = 0;
 }
 

@@ -2,9 +2,24 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { MOST_WORDS = 32 };
+
+static TestDaemon *server;
+
+int process_start_daemon(void **state) {
+  (void)state;
+  server = test_daemon_start((TestDaemonOptions){0});
+  return setenv("GPUMAT_SOCKET", server->socket, 1);
+}
+
+int process_stop_daemon(void **state) {
+  (void)state;
+  test_daemon_stop(server);
+  return 0;
+}
 
 void process_start(Process *process, const char *program, const char *input, const char *const *words) {
   char *arguments[MOST_WORDS] = {(char *)program};

@@ -14,6 +14,10 @@ typedef struct {
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+// A cmocka setup and teardown for a group: a daemon that the command finds by $GPUMAT_SOCKET.
+int process_start_daemon(void **state);
+int process_stop_daemon(void **state);
+
 // `input` is a file for its standard input.
 void process_start(Process *process, const char *program, const char *input, const char *const *words);
 void process_finish(Process *process); // reads both pipes to their end, so a stray heir of them would hang it

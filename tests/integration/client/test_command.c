@@ -7,21 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static TestDaemon *server;
-
 static const char costs[] = "depot,north,south\nharbour,14.5,-1\nairport,11,7.25\nquarry,-1,9\n";
-
-static int start_daemon(void **state) {
-  (void)state;
-  server = test_daemon_start((TestDaemonOptions){0});
-  return setenv("GPUMAT_SOCKET", server->socket, 1);
-}
-
-static int stop_daemon(void **state) {
-  (void)state;
-  test_daemon_stop(server);
-  return 0;
-}
 
 static int enter(void **state) { return scratch_enter(state) || !scratch_write_text("costs.csv", costs); }
 
@@ -66,7 +52,7 @@ static void results_for_people(void **state) {
   (void)state;
   const Process *process = RUN(0, "argmin", "costs.csv", "--skip", "-1");
   assert_contains(process->out, "value    7.25\n");
-  assert_contains(process->out, "coords   1, 1\ncolumn   south\n");
+  assert_contains(process->out, "coords   1, 1\nrow      airport\ncolumn   south\n");
   assert_contains(process->err, "left out: 0 (depot)");
   assert_contains(RUN(0, "sum", "costs.csv", "--axis", "0")->out,
                   "       value  count\nnorth   24.5      3\nsouth  15.25      3\n");
@@ -235,5 +221,5 @@ int main(void) {
       TEST(matrices_are_names_or_files),
       TEST(ctrl_c_cancels_the_job),
   };
-  return cmocka_run_group_tests(tests, start_daemon, stop_daemon);
+  return cmocka_run_group_tests(tests, process_start_daemon, process_stop_daemon);
 }
