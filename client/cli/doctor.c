@@ -2,8 +2,11 @@
 
 #include "client/cli/report.h"
 #include "client/cli/result.h"
+#include "client/lib/locate.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { COLUMN = 11 };
 
@@ -16,6 +19,9 @@ void doctor_print(const char *socket, const GpumatValue *result) {
   printf("%-*s%-*sa daemon answers at ", COLUMN, "socket", COLUMN, "ok");
   print_safely(stdout, (GmText){socket, strlen(socket)}, false);
   putchar('\n');
+  if (access(GM_SYSTEM_SOCKET, W_OK) != 0 && errno == EACCES)
+    printf("%-*s%-*sthe system service does not admit you; join the group gpumat, and log in again\n", COLUMN,
+           "service", COLUMN, "warning");
   const GpumatValue *checks = gpumat_get(result, "checks");
   for (size_t k = 0; k < gpumat_count(checks); k++) {
     const GpumatValue *check = gpumat_item(checks, k);

@@ -1,6 +1,7 @@
 // The gpumat command: one request, from its arguments to its exit status.
 #include "client/cli/doctor.h"
 #include "client/cli/help.h"
+#include "client/cli/job_list.h"
 #include "client/cli/json.h"
 #include "client/cli/labels.h"
 #include "client/cli/progress.h"
@@ -155,6 +156,8 @@ static Status present(const Job *job, GpumatReply *reply) {
     return fail_here(command, &error);
   if (strcmp(command->method->name, "doctor") == 0 && !command->options[OPTION_JSON])
     return present_diagnosis(job, reply);
+  if (strcmp(command->method->name, "jobs") == 0 && !command->options[OPTION_JSON])
+    return job_list_print(gpumat_result(reply), &error) ? STATUS_DONE : fail_here(command, &error);
   if (command->options[OPTION_JSON]
           ? json_write_value(stdout, reply, gpumat_result(reply), &error) && putchar('\n')
           : show_result(reply, job, &saves, &error)) {

@@ -28,9 +28,10 @@ void job_extend_plan(Job *job, const char *format, ...) {
   va_end(arguments);
 }
 
+// Also for a job that did not ask: the daemon then only notes it, for `jobs`.
 void job_progress(Job *job, int64_t done, int64_t total, double residual) {
   double now = clock_seconds();
-  if (now - job->own->last_progress < PROGRESS_SECONDS || !gm_bool(gm_get(job->params, "progress"), false))
+  if (now - job->own->last_progress < PROGRESS_SECONDS)
     return;
   job->own->last_progress = now;
   if (job->parts > 1 && total > 0) {

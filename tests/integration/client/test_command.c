@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -202,11 +203,34 @@ static void matrices_are_names_or_files(void **state) {
   assert_contains(RUN(2, "align", "--text", "WC", "--matrix", "absent")->err, "absent");
 }
 
+static void jobs_shows_how_far_each_is(void **state) {
+  (void)state;
+  static Process runner;
+  process_start(
+      &runner, test_program_path("gpumat"), "/dev/null",
+      WORDS("iterate", "s = sin(s) + 1; return s", "--steps", "1000000000000000", "--device", "reference"));
+  const char *table;
+  for (int tries = 0; !strchr(table = RUN(0, "jobs")->out, '%');)
+    test_pause(&tries);
+  char job[16], rest[3][16];
+  assert_int_equal(sscanf(table, "job method state device seconds done %15s %15s %15s %15s", job, rest[0],
+                          rest[1], rest[2]),
+                   4);
+  assert_string_equal(rest[0], "iterate");
+  assert_string_equal(rest[1], "running");
+  assert_string_equal(rest[2], "cpu");
+  assert_contains(table, " 0%");
+  expect_json(RUN(0, "cancel", job, "--json"), "{\"cancelled\": true}");
+  process_finish(&runner);
+  assert_int_equal(runner.status, 1);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, enter, scratch_leave)
 
 int main(void) {
   const struct CMUnitTest tests[] = {
       TEST(results_as_json),
+      TEST(jobs_shows_how_far_each_is),
       TEST(large_integers_stay_exact),
       TEST(results_for_people),
       TEST(standard_input),
