@@ -6,8 +6,9 @@
 
 enum { LONGEST_DECORATED = 96, LONGEST_SHOWN = 60 };
 
-static const char *const missing_words[] = {"NA", "N/A", "#N/A", "<NA>", "null", "none", "missing",
-                                            "-",  "--",  "?",    ".",    "\\N",  NULL};
+static const char *const missing_words[] = {"NA",   "N/A",     "#N/A",     "<NA>",      "null",
+                                            "none", "missing", "-",        "--",        "?",
+                                            ".",    "\\N",     "nan(ind)", "-nan(ind)", NULL};
 // These start with # but are cells, not comments.
 static const char *const spreadsheet_errors[] = {"#N/A",  "#DIV/0", "#VALUE!", "#REF!",
                                                  "#NUM!", "#NAME?", "#NULL!",  NULL};
@@ -97,16 +98,30 @@ static void remove_decoration(char *text, char decimal) {
   memmove(to, from, strlen(from) + 1);
 }
 
+// Fortran drops the letter to make room for an exponent of three digits: 0.1234-100. The text has room for
+// it.
+static void restore_exponent_mark(char *text) {
+  char *point = text + (*text == '-') + 1;
+  if (count_digits(point - 1) != 1 || *point != '.' || count_digits(point + 1) < 3)
+    return;
+  char *sign = point + 1 + count_digits(point + 1);
+  if ((*sign != '-' && *sign != '+') || count_digits(sign + 1) != 3 || sign[1] == '0' || sign[4])
+    return;
+  memmove(sign + 1, sign, sizeof "-100");
+  *sign = 'e';
+}
+
 bool cell_reads_as(const Cell *cell, char decimal, Number *number) {
   if (number_scan(cell->text, decimal, number) == cell->text + cell->length)
     return true;
   char text[LONGEST_DECORATED];
-  if (cell->length >= sizeof text || isalpha((unsigned char)*cell->text) ||
+  if (cell->length + 1 >= sizeof text || isalpha((unsigned char)*cell->text) ||
       memchr(cell->text, 0, cell->length))
     return false;
   memcpy(text, cell->text, cell->length);
   text[cell->length] = '\0';
   remove_decoration(text, decimal);
+  restore_exponent_mark(text);
   const char *end = number_scan(text, decimal, number);
   return end && !*end;
 }

@@ -1,11 +1,13 @@
 #include "client/formats/sheet.h"
 
+#include "client/formats/dialect.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_ROOM = 64 };
+enum { FIRST_ROOM = 64, MOST_FOOTNOTES = 20 };
 
 void sheet_free(Sheet *sheet) {
   free(sheet->values);
@@ -137,11 +139,31 @@ static void count_numbers(Sheet *sheet) {
       sheet->columns[k].numbers += block->rows;
 }
 
+// Whether all that is left is a few rows of text, narrower than the table.
+static bool are_footnotes(Cursor cursor, const Sheet *sheet) {
+  for (int rows = 0; rows < MOST_FOOTNOTES; rows++) {
+    Cursor first = cursor;
+    Cell cell;
+    RowSummary row = row_summarize(&cursor);
+    if (row.numbers || row.missing || row.filled >= sheet->blocks->filled ||
+        (cursor_next_cell(&first, &cell) && cell_resembles_number(&cell)))
+      return false;
+    if (!cursor_next_row(&cursor))
+      return true;
+  }
+  return false;
+}
+
 bool sheet_read(const Source *source, Cursor cursor, Sheet *sheet) {
   const char *first_gap = NULL;
   int64_t gaps = 0;
   for (const char *gap = cursor.at; cursor_next_row(&cursor); gap = cursor.at) {
     if (sheet->row_count && cursor.skipped_rows) {
+      if (!source->options->last_line && are_footnotes(cursor, sheet)) {
+        source_note(source, "the text below the data, from line %" PRId64 ", is left out",
+                    source_line(source, cursor.at));
+        break;
+      }
       first_gap = first_gap ? first_gap : gap;
       gaps += cursor.skipped_rows;
     }

@@ -92,6 +92,23 @@ static bool check_lone_commas(const Table *table) {
   return true;
 }
 
+// Likewise for one column of numbers such as 12 000, where the zeros give it away.
+static bool check_lone_spaces(const Table *table) {
+  const char *first = table->sheet.blocks[0].text, *telling = NULL, *end = table->cursor.end;
+  if (table->source->options->separator || table->cursor.dialect.separator != ' ' || table->width != 2 ||
+      table->heading.name_count > 1)
+    return true;
+  for (const char *at = first; at < end; at = line_after(at, end)) {
+    const char *lead = at + (*at == '-'), *group = lead + strspn(lead, "0123456789");
+    if (group - lead > 3 || *lead == '0' || (*group == ' ' && strspn(group + 1, "0123456789") != 3))
+      return true;
+    telling = !telling && *group == ' ' && group[1] == '0' ? at : telling;
+  }
+  return !telling ||
+         source_fail(table->source, source_line(table->source, telling), 0,
+                     "give --separator tab if 1 000 is one number, or --separator space if it is two");
+}
+
 static bool check_equal_rows(const Table *table) {
   int64_t usual = table->heading.width;
   usual = usual && usual < table->width ? usual : table->width;
@@ -153,7 +170,10 @@ static bool pick_numeric_columns(Table *table) {
     SheetColumn column = column_at(table, k);
     if (column.first_doubt)
       return refuse_cell(table, k, column.first_doubt);
-    if (column.texts > column.numbers || (k == 0 && is_row_numbers(table)))
+    // A table may start in a spreadsheet's second column, or with the bar of a Markdown row.
+    bool is_margin = table->heading.name_count > 1 && table->picks.count == 0 && !*name_of(table, k) &&
+                     !column.numbers && !column.texts;
+    if (is_margin || column.texts > column.numbers || (k == 0 && is_row_numbers(table)))
       list_column(table, k, left_out, sizeof left_out);
     else if (!picks_add(table->source, &table->picks, k))
       return false;
@@ -323,6 +343,7 @@ static bool read_cells(Table *table) {
 bool table_read(Source *source, Input *input) {
   Table table = {.source = source};
   bool done = read_cells(&table) && check_no_total(&table) && check_lone_commas(&table) &&
+              check_lone_spaces(&table) &&
               (source->options->rows != ROWS_EQUAL || check_equal_rows(&table)) && pick_columns(&table) &&
               build_array(&table, input);
   if (done)

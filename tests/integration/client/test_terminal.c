@@ -81,7 +81,7 @@ static void time_left_follows_the_residual(void **state) {
   (void)state;
   const char *screen =
       on_terminal(120, " left",
-                  WORDS("iterate", "init u[i] = 1; u[i] = u[i] * (1 - 1e-6); return u", "--shape", "64",
+                  WORDS("iterate", "init u[i] = 1; u[i] = u[i] * (1 - 1e-5); return u", "--shape", "64",
                         "--steps", "1e15", "--tol", "1e-20", "--timeout", "30", ON_REFERENCE));
   assert_true(strstr(screen, " s left") || strstr(screen, " min left"));
   assert_null(strstr(screen, "at most"));

@@ -85,6 +85,10 @@ static void one_table_saved_in_many_ways(void **state) {
       {"a,b\n\"1,234.5\",2\n\"12,000\",3\n", "1234.5 2|12000 3|"},
       {"a;b\n1.234,5;2\n12\302\240000;3\n", "1234.5 2|12000 3|"},
       {"\265m;b\n1\240234,5;2\n12\240000;3\n", "1234.5 12000 ", NULL, {.columns = "\u00b5m"}},
+      {"| a | b | c |\n|---|---|---|\n| 1.5 | -2.25 | 3 |\n| 4 | | 6.5 |\n", CLEAN, "left out: 0"},
+      {"a,b,c\n1.5,-2.25,3\n4,-nan(ind),6.5\n,,\nSource: survey,,\nProvisional\n", CLEAN,
+       "below the data, from line 5"},
+      {" 0.125-100 -1.000+101\n 2 3\n", "1.25e-101 -1e+101|2 3|"},
       {"site,a,b\nOslo,,\nLima,1,2\n", "nan nan|1 2|", "0 (site)"},
       {"NA,NA\n1,2\n", "nan nan|1 2|"},
   };
@@ -145,6 +149,11 @@ static void doubt_is_never_silent(void **state) {
       {"1,2,3\n4,5\n6,7,8\n", NULL, "line 2: this row has 2 cells"},
       {"1,2,3\n4,5,6,7\n6,7,8\n", NULL, "line 2: this row has 4 cells"},
       {"a,1\n\"b,2\nc,3\n", NULL, "line 2, column 1: this cell's quote"},
+      {"3 500\n12 000\n", NULL, "line 2: give --separator tab"},
+      {"3 500\n12 000\n", "3500 12000 ", NULL, {.separator = '\t'}},
+      {"3 500\n12 00\n", "3 500|12 0|"},
+      {"1,2.5\n3,1.5-100\n4,5\n", NULL, "'1.5-100'"},
+      {"1,2.5\n3,4\n\n$5,\n", NULL, "'$5'"},
       {"", NULL, "empty"},
       {"a,Delta 15 N\n", NULL, "no rows"},
   };
