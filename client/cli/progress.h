@@ -22,7 +22,7 @@ typedef struct {
 } Progress;
 
 Progress progress_start(const Command *command);
-void progress_report(void *progress, uint32_t id, int64_t done, int64_t total, double residual);
+void progress_report(void *context, uint32_t id, int64_t done, int64_t total, double residual);
 void progress_tick(Progress *progress); // call it several times a second
 void progress_end(Progress *progress);  // clears the line
 
