@@ -1,4 +1,5 @@
 // The CPU as a device: memory is the host's, and every call has finished when it returns.
+#include "gpu/cpu/barrier.h"
 #include "gpu/cpu/blas.h"
 #include "gpu/cpu/code.h"
 #include "gpu/jobs/common/threads.h"
@@ -168,9 +169,9 @@ static int resident_blocks(Device *device, const Function *function, int threads
   return device->threads;
 }
 
-static void team_barrier(void) {
-#pragma omp barrier
-}
+static _Thread_local Barrier *own_barrier; // kernels call it with no arguments
+
+static void team_barrier(void) { barrier_wait(own_barrier, omp_get_num_threads()); }
 
 static void no_barrier(void) {}
 
@@ -186,8 +187,13 @@ __attribute__((no_sanitize("thread"))) static bool launch(Stream *stream, const 
   if (count <= 1) {
     kernel(args, &(Threads){0, 1, no_barrier});
   } else {
+    Barrier barrier = {0};
 #pragma omp parallel num_threads(count)
-    kernel(args, &(Threads){omp_get_thread_num(), omp_get_num_threads(), team_barrier});
+    {
+      own_barrier = &barrier;
+      kernel(args, &(Threads){omp_get_thread_num(), omp_get_num_threads(), team_barrier});
+      own_barrier = NULL;
+    }
   }
   stream->last_launch = clock_seconds();
   return true;
