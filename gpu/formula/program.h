@@ -41,6 +41,7 @@ typedef struct {
   Entries entries;        // of a sparse input; `values` then has one for each
   GmDense values;
   const void *on_device; // the values, if the job has them there already
+  int codes;             // if not 0, the job has made every value at least 0 and less than this
 } Input;
 
 typedef enum { FORMULA_ITERATE, FORMULA_WAVEFRONT, FORMULA_CONDITION } FormulaKind;

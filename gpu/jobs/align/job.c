@@ -85,13 +85,21 @@ static bool is_all_nucleotides(const uint8_t present[LETTERS]) {
   return any;
 }
 
+// Looks at the smaller input only, which usually spares a pass over a database.
+static bool shows_amino_acids(Job *job, const Input inputs[2]) {
+  Input smaller = inputs[gm_dense_count(&inputs[1].values) < gm_dense_count(&inputs[0].values)];
+  uint8_t present[LETTERS];
+  return gm_dense_count(&smaller.values) > 0 && find_letters(job, (Input[]){smaller, smaller}, present) &&
+         !is_all_nucleotides(present);
+}
+
 static bool read_matrix_scores(Job *job, Alignment *alignment) {
   const GmValue *given = gm_get(job->params, "matrix");
   const Matrix *matrix = &alignment->matrix;
   if (!read_matrix(job, given ? gm_text(given) : (GmText){"blosum62", strlen("blosum62")},
                    &alignment->matrix))
     return false;
-  if (given && matrix->code['X'] != NONE)
+  if (matrix->code['X'] != NONE && (given || shows_amino_acids(job, alignment->pairs.whole.inputs)))
     return true;
   uint8_t present[LETTERS];
   if (!find_letters(job, alignment->pairs.whole.inputs, present))
@@ -121,6 +129,7 @@ static bool add_letters(Job *job, Alignment *alignment) {
       take_items(job, input, NULL, item_count(&whole->request, input), matrix->size);
       size = matrix->size + 1;
     }
+  whole->inputs[0].codes = whole->inputs[1].codes = size;
   Input scores = {"S"};
   if (!matrix_input(job, matrix, NULL, size, &scores))
     return false;

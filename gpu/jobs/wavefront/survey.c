@@ -19,6 +19,10 @@ static Survey survey_of(const Program *program, const Frame *frame, int array, F
                   findings};
 }
 
+static bool needs_pass(const Program *program, const Proofs *proofs, int array) {
+  return proofs->is_surveyed[array] && !program->arrays[array].input->codes;
+}
+
 static void survey_on_host(Survey survey, GmDtype dtype) {
   Findings *found = survey.findings;
   for (int64_t i = 0; i < survey.count; i++) {
@@ -46,12 +50,12 @@ static bool survey_on_gpu(Job *job, const Program *program, const Frame *frame, 
   Kernel *kernels[GM_DTYPE_COUNT] = {0};
   for (int i = 0; i < program->array_count; i++) {
     GmDtype dtype = read_as(program->arrays[i].dtype);
-    if (proofs->is_surveyed[i] && !kernels[dtype])
+    if (needs_pass(program, proofs, i) && !kernels[dtype])
       kernels[dtype] = survey_kernel(job, dtype);
   }
   job_upload(job, found, proofs->findings, bytes);
   for (int i = 0; i < program->array_count && job_ok(job); i++) {
-    if (!proofs->is_surveyed[i])
+    if (!needs_pass(program, proofs, i))
       continue;
     Survey survey = survey_of(program, frame, i, found + i);
     int64_t blocks = survey.count / SURVEY_THREADS / 16 + 1;
@@ -76,13 +80,15 @@ bool survey_inputs(Job *job, Wavefront *wavefront, bool with_reals, Proofs *proo
                        : 0;
     bool repays = cells > (on_gpu ? WORTHWHILE_GPU_CELLS : WORTHWHILE_CPU_CELLS) &&
                   cells > CELLS_FOR_EACH_ELEMENT * count;
-    any |= proofs->is_surveyed[i] = tells && count > 0 && job_forced(job, "prove", repays);
-    proofs->findings[i] = (Findings){INT64_MAX, INT64_MIN};
+    proofs->is_surveyed[i] = tells && count > 0 && job_forced(job, "prove", repays);
+    any |= needs_pass(program, proofs, i);
+    proofs->findings[i] = count > 0 && array->input->codes ? (Findings){0, array->input->codes - 1}
+                                                           : (Findings){INT64_MAX, INT64_MIN};
   }
   if (!any || !load_inputs(job, program, frame))
     return job_ok(job);
   for (int i = 0; i < program->array_count && !on_gpu; i++)
-    if (proofs->is_surveyed[i])
+    if (needs_pass(program, proofs, i))
       survey_on_host(survey_of(program, frame, i, &proofs->findings[i]), read_as(program->arrays[i].dtype));
   return !on_gpu || survey_on_gpu(job, program, frame, proofs);
 }

@@ -9,6 +9,7 @@
 static const double CYCLES_A_SECOND = 1.9e9, SCHEDULERS_A_PROCESSOR = 4, BUSY_CYCLES = 1.35, LONE_CYCLES = 2;
 static const double ROW_INSTRUCTIONS = 9, BAND_INSTRUCTIONS = 8, STEP_LATENCY = 90, VISIT_LATENCY = 600,
                     RAMP_SLOWDOWN = 1.4;
+static const double STORE_INSTRUCTIONS = 40;      // each lane writes to a cache line of its own
 static const double LONGEST_BLOCK_SECONDS = 0.25; // a block cannot pause, as a strip can
 enum {
   STATE_REGISTERS = 80,
@@ -40,6 +41,7 @@ static double instructions_in(const Tiles *tiles, const Expr *expr) {
 static double cell_instructions(const Tiles *tiles) {
   double instructions =
       gathered_words(tile_tally(tiles)) + (tiles->program->window != NONE || tiles->holding.shear ? 3 : 0);
+  instructions += tiles->returns->stores_tables ? STORE_INSTRUCTIONS : 0;
   for (const Statement *s = tiles->program->body; s; s = s->next)
     instructions += statement_is_general(s) ? instructions_in(tiles, s->value) : 0;
   return fmax(2, instructions);

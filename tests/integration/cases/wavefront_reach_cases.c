@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ITEMS = 37, EDGE = 500 };
+enum { MOST_ITEMS = 37, EDGE = 500 };
 
 typedef struct {
   int rows, columns, window;
@@ -67,9 +67,10 @@ static const Return CORNER = {"D[end,end]", corner}, TOTAL = {"sum(D[i,j] for i,
 
 // Returns the plan.
 static const char *check(const TestExecutor *on, Moves moves, Return result, Table shape, const char *force) {
-  double *x = whole_numbers(ITEMS * shape.rows, 9, 1), *y = whole_numbers(shape.columns, 9, 2),
-         expected[ITEMS];
-  for (int item = 0; item < ITEMS; item++) {
+  int items = on->is_cuda ? 3 : MOST_ITEMS; // more than the CPU runs abreast
+  double *x = whole_numbers(items * shape.rows, 9, 1), *y = whole_numbers(shape.columns, 9, 2),
+         expected[MOST_ITEMS];
+  for (int item = 0; item < items; item++) {
     Table t = {shape.rows,
                shape.columns,
                shape.window,
@@ -87,9 +88,9 @@ static const char *check(const TestExecutor *on, Moves moves, Return result, Tab
            result.text);
   const GmValue *reply =
       case_call(on, "wavefront", "{formula: %s, inputs: {x: %A, y: %A}, batch: ['x'], window: %d, force: %s}",
-                formula, TEST_ARRAY(GM_FLOAT64, x, ITEMS, shape.rows),
+                formula, TEST_ARRAY(GM_FLOAT64, x, items, shape.rows),
                 TEST_ARRAY(GM_FLOAT64, y, shape.columns), shape.window, force);
-  check_cells(on, reply, "value", 0, expected, ITEMS);
+  check_cells(on, reply, "value", 0, expected, (size_t)items);
   free(x), free(y);
   return is_reference(on) ? NULL : test_string(reply, "run.plan");
 }

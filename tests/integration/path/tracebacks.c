@@ -255,6 +255,10 @@ static void try_recurrence(const TestExecutor *on, const char *double_name, Recu
   if (is_double && strcmp(on->name, double_name) != 0)
     skip();
   uint64_t random = strlen(r.formula);
+  if (on->options.wrapper) { // a sanitizer makes each of the many launches slow
+    try_size(on, &r, 40, 37, 1);
+    return;
+  }
   try_size(on, &r, is_costly ? 70 : on->is_fast ? 450 : 290, is_costly ? 45 : on->is_fast ? 420 : 270, 1);
   for (int trial = 0; trial < (is_double ? 0 : 2); trial++) {
     int rows = 1 + (int)(next_random(&random) % 130), columns = 1 + (int)(next_random(&random) % 130);
@@ -313,7 +317,7 @@ void long_series_stay_within_the_budget(void **state) {
   const TestExecutor *on = *state;
   if (!on->is_fast)
     skip();
-  int64_t rows = on->is_gpu ? 100000 : 12000, columns = 0, budget = rows * 400;
+  int64_t rows = on->is_gpu && !on->options.wrapper ? 100000 : 12000, columns = 0, budget = rows * 400;
   float *x = malloc((size_t)rows * sizeof *x), *y = malloc((size_t)rows * 2 * sizeof *y);
   assert_true(x && y);
   uint64_t random = 5;
