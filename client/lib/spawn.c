@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -33,7 +34,7 @@ static void reset_signals(void) {
 }
 
 // The caller may have threads, so only async-signal-safe calls follow the fork.
-static _Noreturn void become_daemon(char *const *arguments, int input, int log) {
+static _Noreturn void become_daemon(char *const *arguments, char *const *environment, int input, int log) {
   static const char failure[] = "it could not be run\n";
   if (setsid() < 0 || fork() != 0)
     _exit(0);
@@ -44,22 +45,39 @@ static _Noreturn void become_daemon(char *const *arguments, int input, int log) 
       chdir("/") == 0) {
     close_inherited();
     reset_signals();
-    execv(arguments[0], arguments);
+    execve(arguments[0], arguments, environment);
     (void)!write(STDERR_FILENO, failure, sizeof failure - 1);
   }
   _exit(1);
 }
 
+// If the caller is a service, systemd would take the daemon's "ready" and "stopping" for the caller's.
+static char **environment_for_daemon(void) {
+  static const char unwanted[] = "NOTIFY_SOCKET=";
+  size_t count = 0, used = 0;
+  while (environ && environ[count])
+    count++;
+  char **environment = (char **)calloc(count + 1, sizeof *environment);
+  for (size_t k = 0; environment && k < count; k++)
+    if (strncmp(environ[k], unwanted, sizeof unwanted - 1) != 0)
+      environment[used++] = environ[k];
+  return environment;
+}
+
 static bool fork_daemon(char *const *arguments, int input, int log) {
+  char **environment = environment_for_daemon();
+  if (!environment)
+    return false;
   sigset_t all, before; // so that none of the caller's handlers runs in the child
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   pid_t child = fork();
   if (child == 0)
-    become_daemon(arguments, input, log);
+    become_daemon(arguments, environment, input, log);
   if (child > 0)
     waitpid(child, NULL, 0);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
+  free((void *)environment);
   return child > 0;
 }
 

@@ -107,6 +107,19 @@ static void the_user_service_stands_in_unless_a_gpu_is_chosen(void **state) {
   process_finish(&service);
 }
 
+static void it_does_not_speak_to_systemd_for_its_caller(void **state) {
+  (void)state;
+  struct sockaddr_un address = {.sun_family = AF_UNIX};
+  snprintf(address.sun_path, sizeof address.sun_path, "%s/notify", scratch_folder());
+  int notices = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  assert_int_equal(bind(notices, (struct sockaddr *)&address, sizeof address), 0);
+  setenv("NOTIFY_SOCKET", address.sun_path, 1);
+  RUN(0, STATUS);
+  unsetenv("NOTIFY_SOCKET");
+  assert_int_equal(recv(notices, &(char){0}, 1, MSG_DONTWAIT), -1);
+  close(notices);
+}
+
 static void a_folder_open_to_others_is_refused(void **state) {
   (void)state;
   assert_int_equal(mkdir("gpumat", 0700) || chmod("gpumat", 0777), 0);
@@ -149,6 +162,7 @@ int main(void) {
       TEST(a_folder_open_to_others_is_refused),
       TEST(a_missing_or_broken_daemon_is_explained),
       TEST(the_user_service_stands_in_unless_a_gpu_is_chosen),
+      TEST(it_does_not_speak_to_systemd_for_its_caller),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
