@@ -34,7 +34,9 @@ static bool read_facts(Device *device, DeviceFacts *facts, GmError *error) {
   if (!cuda_ok(cudaGetDeviceProperties(&properties, device->ordinal), "describing itself", error))
     return false;
   device->processors = properties.multiProcessorCount;
-  device->shared_bytes_per_block = (int)properties.sharedMemPerBlockOptin;
+  // A card from before Volta has no larger amount to opt in to, and may report none.
+  device->shared_bytes_per_block =
+      properties.sharedMemPerBlockOptin ? (int)properties.sharedMemPerBlockOptin : 48 << 10;
   *facts = (DeviceFacts){.architecture = 10 * properties.major + properties.minor,
                          .processors = device->processors,
                          .memory_bytes = (int64_t)properties.totalGlobalMem,

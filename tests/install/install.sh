@@ -34,7 +34,7 @@ use_alone() {
 # The root is an empty one of our own, so dependencies are not checked there and scripts run outside it.
 private_dpkg() {
   quietly dpkg --root="$work/root" --log="$work/dpkg.log" --force-script-chrootless --force-not-root \
-    --force-depends "$@"
+    --force-depends --path-include='*' "$@"
 }
 
 from_deb() {
