@@ -65,6 +65,7 @@ static bool prepare(Job *job, Wavefront *wavefront) {
   text_append(&source, "#define OVERLAPS_CELLS\n");
   print_team(job, program, &tiles->team, &source);
   print_tile_cell(tiles, &source);
+  print_scattered_read(tiles, &source);
   text_skeleton(&source, "wavefront/skeletons/abreast.c");
   return (wavefront->module = job_compile(job, &source));
 }

@@ -13,6 +13,7 @@ static void print_source(const Job *job, const Tiles *tiles, Text *out) {
   text_append(out, "#define OVERLAPS_CELLS\n");
   print_team(job, program, &tiles->team, out);
   print_tile_cell(tiles, out);
+  print_scattered_read(tiles, out);
   text_add(out, "#define IS_PURE %d\n#define HAS_FOLDS %d\n", is_pure_cell(tiles), has_folds);
   text_skeleton(out, "wavefront/skeletons/diagonals.c");
 }

@@ -109,6 +109,24 @@ Hoisted find_hoisted(const Program *program, int axis, const Expr *except) {
   return hoisting.found;
 }
 
+typedef struct {
+  const Program *program;
+  const Expr *found;
+} Scattered;
+
+static bool takes_scattered(const Expr *expr, void *context) {
+  Scattered *s = context;
+  if (!s->found && expr->op == OP_READ && expr_index_mask(expr) == 3 && can_move(s->program, expr))
+    s->found = expr;
+  return s->found != NULL;
+}
+
+const Expr *find_scattered_read(const Program *program) {
+  Scattered scattered = {program};
+  offer_cell(program, takes_scattered, &scattered);
+  return scattered.found;
+}
+
 // ---- Look-ups
 
 typedef struct {

@@ -55,12 +55,8 @@ static bool substitute_in_margin(Printer *printer, const Expr *expr, Operand *va
   return substitute_table_read(printer, expr, value) || print_in_32_bits(printer, expr, value);
 }
 
-static bool substitute_in_cell(Printer *printer, const Expr *expr, Operand *value) {
+static bool substitute_hoisted(Printer *printer, const Expr *expr, Operand *value) {
   const Tiles *tiles = ((const CellPrinter *)printer->context)->plan;
-  if (expr_equal(expr, tiles->lookup.expr)) {
-    *value = held(expr, "entry", NONE);
-    return true;
-  }
   for (int axis = 0; axis < 2; axis++) {
     int index = hoisted_index(&tiles->hoisted[axis], expr);
     if (index != NONE) {
@@ -69,6 +65,14 @@ static bool substitute_in_cell(Printer *printer, const Expr *expr, Operand *valu
     }
   }
   return substitute_in_margin(printer, expr, value);
+}
+
+static bool substitute_in_cell(Printer *printer, const Expr *expr, Operand *value) {
+  const Tiles *tiles = ((const CellPrinter *)printer->context)->plan;
+  if (!expr_equal(expr, tiles->lookup.expr) && !expr_equal(expr, tiles->scattered))
+    return substitute_hoisted(printer, expr, value);
+  *value = held(expr, "entry", NONE);
+  return true;
 }
 
 static bool substitute_letter(Printer *printer, const Expr *expr, Operand *value) {
@@ -95,7 +99,9 @@ static void print_hoisted(const Program *program, const Hoisted *hoisted, bool i
 static void print_lookup(const Tiles *tiles, Text *out) {
   const Lookup *lookup = &tiles->lookup;
   text_add(out, "#define HAS_LOOKUP %d\ntypedef %s Entry;\n", lookup->expr != NULL,
-           lookup->entry_bytes > 1 ? hoisted_type(lookup->expr) : "i8");
+           tiles->scattered          ? hoisted_type(tiles->scattered)
+           : lookup->entry_bytes > 1 ? hoisted_type(lookup->expr)
+                                     : "i8");
   if (!lookup->expr)
     return;
   Printer printer = {tiles->program, out, .substitute = substitute_letter,
@@ -107,6 +113,17 @@ static void print_lookup(const Tiles *tiles, Text *out) {
            lookup->letter, profile_bytes(tiles, tiles->shape));
   Operand entry = print_expr(&printer, lookup->expr);
   text_add(out, "return (Entry)(%s - bias_of(it, PROFILE_TABLE));\n}\n", entry.text);
+}
+
+void print_scattered_read(const Tiles *tiles, Text *out) {
+  CellPrinter cell = {{tiles->program, out, .substitute = substitute_hoisted, .context = &cell},
+                      .plan = tiles};
+  text_add(out, "#define HAS_SCATTERED %d\n", tiles->scattered != NULL);
+  text_append(out,
+              "INLINE Entry scattered_at(Item *it, int row, int column, Row of_row, Column of_column) {\n"
+              "INDICES(row, column)\nconst bool inside = false;\n");
+  Operand entry = tiles->scattered ? print_expr(&cell.printer, tiles->scattered) : operand("0");
+  text_add(out, "return (Entry)%s;\n}\n", entry.text);
 }
 
 static void print_made(const Tiles *tiles, bool with_copies, Text *out) {

@@ -168,6 +168,8 @@ static bool prepare(Job *job, Wavefront *wavefront) {
   arrange_plainly(job, tiles);
   if (job->executor == EXECUTOR_CUDA)
     choose_for_gpu(job, tiles);
+  else if (is_pure_cell(tiles))
+    tiles->scattered = find_scattered_read(program);
   put_left_neighbour_last(program, tiles->row_axis);
   wavefront->plan = choose_plan(job, tiles);
   if (!job_ok(job) || !wavefront->plan->prepare(job, wavefront))

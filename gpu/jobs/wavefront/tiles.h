@@ -77,6 +77,7 @@ typedef struct {
   int value_words;
   Hoisted hoisted[2]; // by axis
   Lookup lookup;
+  const Expr *scattered; // on the CPU, a read that is made in a loop of its own; or NULL
   Bias bias;
   bool is_paired;       // each word holds 16-bit cells of two items
   int inner_axis;       // the batch axis along which neighbouring slots differ; NONE for all of them
@@ -126,6 +127,9 @@ Hoisted find_hoisted(const Program *program, int axis, const Expr *except);
 int hoisted_index(const Hoisted *hoisted, const Expr *expr);
 const char *hoisted_type(const Expr *expr);
 
+// A read of an input that differs for each cell, and would keep the CPU's cell from vectors.
+const Expr *find_scattered_read(const Program *program);
+
 // With this axis as the rows, and the batch's items differing along `inner_axis` only in their rows.
 Lookup find_lookup(const Tiles *tiles, int row_axis, int inner_axis);
 
@@ -140,6 +144,7 @@ int profile_bytes(const Tiles *tiles, TileShape shape);
 // Starts a GPU source; and adds to any source all that the skeletons call.
 void start_tile_source(const Job *job, const Tiles *tiles, Text *out);
 void print_tile_cell(const Tiles *tiles, Text *out);
+void print_scattered_read(const Tiles *tiles, Text *out); // the CPU's skeletons also call this
 
 Operand neighbour_of(const Tiles *tiles, const Statement *statement, const Expr *read);
 bool stores_in_each_row(const Tiles *tiles);

@@ -50,17 +50,25 @@ INLINE void open_columns(Item *it, Columns *columns, int k) {
   }
 }
 
-INLINE void run_cell(Item *it, int row, int column, int k, const Rows *rows, Columns *at, Cells *left,
-                     Cells *between) {
+INLINE Row row_in(const Rows *rows, int k) {
   Row of_row;
-  Column of_column;
 #define GET_ROW(T, name) of_row.name = rows->name[k];
-#define GET_COLUMN(T, name) of_column.name = at->name[k];
   ROW_PARTS(GET_ROW)
+  return of_row;
+}
+
+INLINE Column column_in(const Columns *at, int k) {
+  Column of_column;
+#define GET_COLUMN(T, name) of_column.name = at->name[k];
   COLUMN_PARTS(GET_COLUMN)
+  return of_column;
+}
+
+INLINE void run_cell(Item *it, int row, int column, int k, const Rows *rows, Columns *at, Entry entry,
+                     Cells *left, Cells *between) {
   const Cell above = cell_in(&at->above, k);
-  const Cell made =
-      next_cell(it, true, row, column, of_row, of_column, 0, above, cell_in(left, k), cell_in(between, k));
+  const Cell made = next_cell(it, true, row, column, row_in(rows, k), column_in(at, k), entry, above,
+                              cell_in(left, k), cell_in(between, k));
   put_in(between, k, above);
   put_in(left, k, made);
   put_in(&at->above, k, made);
@@ -86,9 +94,13 @@ INLINE void run_row(Item *items, Item *it, Columns *columns, int row) {
     put_in(&left, k, margin_cell(items + k, row, first - 1));
     put_in(&between, k, margin_cell(items + k, row - 1, first - 1));
   }
-  for (int column = first; column <= last; column++)
+  for (int column = first; column <= last; column++) {
+    Entry entries[ITEMS_ABREAST];
+    FOR_ABREAST(k)
+    entries[k] = scattered_at(it, row, column, row_in(&rows, k), column_in(columns + column, k));
 #pragma omp simd
-    FOR_ABREAST(k) run_cell(it, row, column, k, &rows, columns + column, &left, &between);
+    FOR_ABREAST(k) run_cell(it, row, column, k, &rows, columns + column, entries[k], &left, &between);
+  }
 }
 
 INLINE void close_item(Item *it, const Columns *columns, int k) {

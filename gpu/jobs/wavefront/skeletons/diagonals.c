@@ -77,18 +77,27 @@ INLINE void fill_lines(Item *it, const Lines *lines) {
   put_in(diagonal_at(lines, -1), 0, margin_cell(it, -1, 0));
 }
 
+INLINE Row row_in(const Item *it, Lines lines, i64 number, i64 column) {
+  Row of_row;
+#define GET_ROW(T, name) of_row.name = (lines.row.name + (ROWS - 1 - number))[column];
+  ROW_PARTS(GET_ROW)
+  return of_row;
+}
+
+INLINE Column column_in(Lines lines, i64 column) {
+  Column of_column;
+#define GET_COLUMN(T, name) of_column.name = lines.column.name[column];
+  COLUMN_PARTS(GET_COLUMN)
+  return of_column;
+}
+
 // A pure cell also runs past `last`, to fill the last vector.
 INLINE void run_cell(Item *it, Lines lines, Diagonal now, Diagonal before, Diagonal older, i64 number,
-                     i64 column, int last) {
+                     i64 column, int last, Entry entry) {
   const int real_column = IS_PURE ? min_i32((int)column, last) : (int)column, row = (int)number - real_column;
-  Row of_row;
-  Column of_column;
-#define GET_ROW(T, name) of_row.name = (lines.row.name + (ROWS - 1 - number))[column];
-#define GET_COLUMN(T, name) of_column.name = lines.column.name[column];
-  ROW_PARTS(GET_ROW)
-  COLUMN_PARTS(GET_COLUMN)
-  Cell made = next_cell(it, true, row, real_column, of_row, of_column, 0, cell_in(before, column),
-                        cell_in(before, column - 1), cell_in(older, column - 1));
+  Cell made =
+      next_cell(it, true, row, real_column, row_in(it, lines, number, column), column_in(lines, column),
+                entry, cell_in(before, column), cell_in(before, column - 1), cell_in(older, column - 1));
   put_in(now, column, made);
 #if HAS_TALLY
   Gathered so_far = {lines.gathered_value[column], lines.gathered_row[column]};
@@ -111,16 +120,21 @@ INLINE void run_diagonal(Item *it, const Lines *lines, i64 number, Diagonal now,
                                     : highest);
   const Lines own = *lines;
 #if IS_PURE
-  for (i64 start = first; start <= last; start += DIAGONAL_PADDING)
+  for (i64 start = first; start <= last; start += DIAGONAL_PADDING) {
+    Entry entries[DIAGONAL_PADDING] = {0};
+    for (int at = (int)start; HAS_SCATTERED && at <= min_i64(last, start + DIAGONAL_PADDING - 1); at++)
+      entries[at - start] =
+          scattered_at(it, (int)number - at, at, row_in(it, own, number, at), column_in(own, at));
 #pragma omp simd simdlen(DIAGONAL_PADDING)
     for (i64 lane = 0; lane < DIAGONAL_PADDING; lane++)
-      run_cell(it, own, now, before, older, number, start + lane, last);
+      run_cell(it, own, now, before, older, number, start + lane, last, HAS_SCATTERED ? entries[lane] : 0);
+  }
 #else
 #if !HAS_FOLDS
 #pragma GCC ivdep
 #endif
   for (i64 column = first; column <= last; column++)
-    run_cell(it, own, now, before, older, number, column, last);
+    run_cell(it, own, now, before, older, number, column, last, 0);
 #endif
   put_in(now, first - 1, margin_cell(it, (int)min_i64(number - first + 1, ROWS - 1), first - 1));
   put_in(now, last + 1, margin_cell(it, (int)number - last - 1, (int)min_i64(last + 1, COLUMNS - 1)));
