@@ -44,6 +44,10 @@ add_library(gpumat_pictures STATIC ${picture_sources})
 gpumat_expose_layer(gpumat_pictures client)
 target_link_libraries(gpumat_pictures PUBLIC gpumat_protocol ${CMAKE_DL_LIBS})
 
+find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
+find_library(JANSSON_LIBRARY NAMES libjansson.a jansson REQUIRED)
+
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(gpumat ${command_sources})
-target_link_libraries(gpumat PRIVATE gpumat_client gpumat_formats gpumat_pictures)
+target_include_directories(gpumat PRIVATE ${JANSSON_INCLUDE_DIR})
+target_link_libraries(gpumat PRIVATE gpumat_client gpumat_formats ${JANSSON_LIBRARY} gpumat_pictures)

@@ -72,18 +72,39 @@ static bool add_listed_inputs(Request *request, const GmValue *list, GmError *er
   return true;
 }
 
+static bool add_mapped_inputs(Request *request, const GmValue *list, GmError *error) {
+  for (size_t i = 0; i < gm_count(list); i++) {
+    const GmValue *array = gm_array_in_map(gm_item(list, i));
+    if (array && !add_array(request, array, error))
+      return false;
+  }
+  return true;
+}
+
+static bool add_parameter(Request *request, GmParamType type, const GmValue *value, GmError *error) {
+  switch (type) {
+  case GM_PARAM_ARRAY:
+    return add_array(request, value, error);
+  case GM_PARAM_CELLS:
+    return gm_is_number(value) || add_array(request, value, error);
+  case GM_PARAM_INPUTS:
+    return add_named_inputs(request, value, error);
+  case GM_PARAM_ARGUMENTS:
+    return add_listed_inputs(request, value, error);
+  case GM_PARAM_MAPS:
+    return add_mapped_inputs(request, value, error);
+  default:
+    return true;
+  }
+}
+
 bool inputs_find(Request *request, GmError *error) {
   const GmValue *params = request->message->params;
   if (strcmp(request->method->name, "get") == 0)
     return add_named(request, gm_get(params, "name"), error);
   for (const GmParam *param = request->method->params; param->name; param++) {
-    bool (*add)(Request *, const GmValue *, GmError *) = param->type == GM_PARAM_ARRAY    ? add_array
-                                                         : param->type == GM_PARAM_INPUTS ? add_named_inputs
-                                                         : param->type == GM_PARAM_ARGUMENTS
-                                                             ? add_listed_inputs
-                                                             : NULL;
-    const GmValue *value = add ? gm_get(params, param->name) : NULL;
-    if (value && !add(request, value, error))
+    const GmValue *value = gm_get(params, param->name);
+    if (value && !add_parameter(request, param->type, value, error))
       return false;
   }
   return buffer_find_reply_room(request, error);

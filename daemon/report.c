@@ -150,6 +150,7 @@ static void write_param(GmWriter *writer, const GmParam *param) {
       [GM_PARAM_TEXT] = "text",       [GM_PARAM_SOURCE] = "text",     [GM_PARAM_CHOICE] = "choice",
       [GM_PARAM_NUMBERS] = "numbers", [GM_PARAM_SHAPE] = "shape",     [GM_PARAM_NAMES] = "names",
       [GM_PARAM_ARRAY] = "array",     [GM_PARAM_INPUTS] = "inputs",   [GM_PARAM_ARGUMENTS] = "arguments",
+      [GM_PARAM_CELLS] = "cells",     [GM_PARAM_MAPS] = "maps",       [GM_PARAM_SCENE] = "scene",
   };
   GmOpenMap map = gm_open_map(writer);
   entry_string(writer, &map, "name", param->name);

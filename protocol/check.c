@@ -97,6 +97,26 @@ static bool check_arguments(const GmParam *param, GmMessage *request, const GmVa
   return true;
 }
 
+const GmValue *gm_array_in_map(const GmValue *map) {
+  const GmValue *values = gm_get(gm_get(map, "pulse"), "values");
+  values = values ? values : gm_get(map, "frequencies");
+  return gm_is_number(values) ? NULL : values;
+}
+
+static bool is_map(const GmValue *value) { return value->type == MSGPACK_OBJECT_MAP; }
+
+static bool check_maps(const GmParam *param, GmMessage *request, const GmValue *list, GmError *error) {
+  if (!check_items(param, list, is_map, "made of maps", error))
+    return false;
+  for (size_t i = 0; i < gm_count(list); i++) {
+    const GmValue *values = gm_array_in_map(gm_item(list, i));
+    GmArray array;
+    if (values && !gm_array_read(request, values, param->name, &array, error))
+      return false;
+  }
+  return true;
+}
+
 static bool check_value(const GmParam *param, GmMessage *request, const GmValue *value, GmError *error) {
   GmArray array;
   switch (param->type) {
@@ -124,6 +144,13 @@ static bool check_value(const GmParam *param, GmMessage *request, const GmValue 
     return check_inputs(param, request, value, error);
   case GM_PARAM_ARGUMENTS:
     return check_arguments(param, request, value, error);
+  case GM_PARAM_CELLS:
+    return gm_is_number(value) || gm_array_read(request, value, param->name, &array, error);
+  case GM_PARAM_MAPS:
+    return check_maps(param, request, value, error);
+  case GM_PARAM_SCENE:
+    return gm_fail(error, GM_BAD_REQUEST, "only the command reads a `%s`; send its keys as the parameters",
+                   param->name);
   }
   return gm_fail(error, GM_INTERNAL, "`%s` has no type in the method table", param->name);
 }

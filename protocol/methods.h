@@ -17,6 +17,9 @@ typedef enum {
   GM_PARAM_ARRAY,
   GM_PARAM_INPUTS,    // a map from names to arrays or numbers
   GM_PARAM_ARGUMENTS, // a list of arrays and numbers
+  GM_PARAM_CELLS,     // a number for all cells, or an array
+  GM_PARAM_MAPS,      // a map or a list of them, whose keys the job checks; see gm_array_in_map
+  GM_PARAM_SCENE,     // for the command alone: a JSON file of other parameters
 } GmParamType;
 
 enum {
@@ -56,6 +59,9 @@ const GmMethod *gm_method_named(GmText name, GmError *error);
 // A method's own parameters, then those that every job or every request takes. NULL past the last.
 const GmParam *gm_param_at(const GmMethod *method, size_t index);
 const GmParam *gm_param_named(const GmMethod *method, GmText name);
+
+// The array in one map of a GM_PARAM_MAPS, or NULL: its `frequencies`, or the `values` of its `pulse`.
+const GmValue *gm_array_in_map(const GmValue *map);
 
 // Refuses unknown, repeated and missing keys, and values of the wrong type or range. Nil counts as absent.
 bool gm_method_check(const GmMethod *method, GmMessage *request, GmError *error);

@@ -22,6 +22,9 @@ static const struct {
     [GM_PARAM_ARRAY] = {" INPUT", "array"},
     [GM_PARAM_INPUTS] = {"", "map"},
     [GM_PARAM_ARGUMENTS] = {"", "list"},
+    [GM_PARAM_CELLS] = {" INPUT", "number or array"},
+    [GM_PARAM_MAPS] = {"", "maps"},
+    [GM_PARAM_SCENE] = {" FILE", "file"},
 };
 
 const char *help_param_as_typed(const GmParam *param, char text[HELP_LINE_SIZE]) {

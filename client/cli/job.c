@@ -11,7 +11,7 @@
 
 static bool is_input(const Argument *argument) {
   return argument->param->type == GM_PARAM_ARRAY || argument->param->type == GM_PARAM_INPUTS ||
-         argument->param->type == GM_PARAM_ARGUMENTS;
+         argument->param->type == GM_PARAM_ARGUMENTS || argument->param->type == GM_PARAM_CELLS;
 }
 
 static bool split_name(const Job *job, Argument *argument, GmError *error) {
@@ -56,7 +56,7 @@ static bool check_files(const Job *job, GmError *error) {
   bool kept = false;
   for (size_t k = 0; k < job->count; k++) {
     const Argument *argument = &job->arguments[k];
-    files += argument->is_file;
+    files += argument->is_file || argument->param->type == GM_PARAM_SCENE;
     piped += argument->is_file && strcmp(argument->text, "-") == 0;
     kept |= is_input(argument) && *argument->text == '@';
   }
@@ -108,6 +108,9 @@ static bool read_files(Job *job, InputOptions common, GmError *error) {
     Argument *argument = &job->arguments[k];
     InputOptions own = inputs_options_for(job->command, common, formula,
                                           argument->name ? argument->name : argument->param->name);
+    if (argument->param->type == GM_PARAM_SCENE &&
+        !(job->scene = scene_read(argument->text, job->command, common, error)))
+      return false;
     if (argument->is_file && !input_read(argument->text, &own, &argument->file, error))
       return false;
   }
@@ -138,6 +141,7 @@ void job_free(Job *job) {
     input_free(&job->arguments[k].file);
   }
   free(job->arguments);
+  scene_free(job->scene);
 }
 
 static void write_sparse(const Input *file, const GpumatArray *values, GpumatRequest *request,
@@ -153,7 +157,7 @@ static void write_sparse(const Input *file, const GpumatArray *values, GpumatReq
   gpumat_end(request);
 }
 
-static void write_file(const Input *file, GpumatRequest *request, const char *key) {
+void job_write_file(const Input *file, GpumatRequest *request, const char *key) {
   GpumatArray values = gm_array_export(&file->values);
   if (file->indices) {
     write_sparse(file, &values, request, key);
@@ -187,7 +191,7 @@ static void write_input(const Job *job, const Argument *argument, GpumatRequest 
   if (argument->file.labels && !argument->file.is_column && command_param(job->command, "labels"))
     write_labels(&argument->file, request);
   if (argument->is_file)
-    write_file(&argument->file, request, key);
+    job_write_file(&argument->file, request, key);
   else if (argument->is_matrix)
     write_matrix(argument->text, request, key);
   else if (*argument->text == '@')
@@ -224,6 +228,8 @@ void job_write(const Job *job, GpumatRequest *request, const char *const *except
       gpumat_begin_list(request, param->name, count_alike(job, param));
     if (is_input(argument))
       write_input(job, argument, request);
+    else if (param->type == GM_PARAM_SCENE)
+      scene_write(job->scene, request);
     else if (!is_among(param->name, except))
       value_write(param, argument->text, request);
     if ((argument->name || is_listed) && (k + 1 == job->count || argument[1].param != param))

@@ -3,8 +3,7 @@
 #ifndef GPUMAT_CLIENT_CLI_JOB_H
 #define GPUMAT_CLIENT_CLI_JOB_H
 
-#include "client/cli/inputs.h"
-#include "client/lib/gpumat.h"
+#include "client/cli/scene.h"
 
 typedef struct {
   const GmParam *param;
@@ -19,6 +18,7 @@ typedef struct {
   const Command *command;
   Argument *arguments;
   size_t count;
+  Scene *scene;     // or NULL
   char socket[128]; // once connected
 } Job;
 
@@ -29,6 +29,10 @@ void job_free(Job *job);
 void job_write(const Job *job, GpumatRequest *request, const char *const *except);
 
 // The file that a reduction reads, whose names can label its result; or NULL.
+
+void job_write_file(const Input *file, GpumatRequest *request, const char *key);
+
+// The table whose columns a result can be labelled with, or NULL.
 const Input *job_table(const Job *job);
 
 #endif

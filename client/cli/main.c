@@ -115,7 +115,7 @@ static GpumatReply *call(Job *job, GpumatError *error) {
   gpumat_on_progress(client, progress_report, &progress);
   GpumatRequest *request = gpumat_request(client, command->method->name);
   job_write(job, request, (const char *const[]){"outputs", NULL});
-  saves_ask(&saves, command, request);
+  saves_ask(&saves, command, scene_outputs(job->scene), request);
   if (progress.on_terminal && command_param(command, "progress") && !command_setting(command, "progress"))
     gpumat_add_bool(request, "progress", true);
   uint32_t id = gpumat_send(request, error);

@@ -89,8 +89,8 @@ static bool adds_output(const Saves *saves, const Save *save, const char *listed
   return save->is_named_array && is_first_of_its_key(saves, save) && !is_listed(listed, save->key);
 }
 
-void saves_ask(const Saves *saves, const Command *command, GpumatRequest *request) {
-  const char *listed = command_setting(command, "outputs");
+void saves_ask(const Saves *saves, const Command *command, const char *usual, GpumatRequest *request) {
+  const char *listed = usual ? usual : command_setting(command, "outputs");
   size_t count = listed ? list_count(listed) : 0;
   for (const Save *save = saves->items; save < saves->items + saves->count; save++) {
     const GmParam *flag = save->is_named_array ? NULL : command_param(command, save->key);

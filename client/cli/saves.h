@@ -23,8 +23,9 @@ typedef struct {
 bool saves_prepare(Saves *saves, const Command *command, GmError *error); // free it either way
 void saves_free(Saves *saves);
 
-// Adds `outputs`, and flags such as `path`, so that the result holds all that is to be saved.
-void saves_ask(const Saves *saves, const Command *command, GpumatRequest *request);
+// Adds `outputs`, and flags such as `path`, so that the result holds all that is to be saved. `usual`
+// lists the outputs if the command line does not, or is NULL.
+void saves_ask(const Saves *saves, const Command *command, const char *usual, GpumatRequest *request);
 
 // Whether a picture is to show how a single number came about, and so could use a backdrop.
 bool saves_show_way(const Saves *saves, GpumatReply *reply);

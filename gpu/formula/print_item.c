@@ -9,9 +9,8 @@ static bool has_pointer(const Array *array) {
 static const char *constness(const Array *array) { return array->storage == ARRAY_INPUT ? "const " : ""; }
 
 static void print_struct(const Program *program, Text *out) {
-  text_append(
-      out,
-      "typedef struct {\ni64 item, step, record;\nu64 seed;\nStatus *status;\nint work;\nbool stopped;\n");
+  text_append(out, "typedef struct {\ni64 item, step, record;\nu64 seed;\nStatus *status;\nint work, "
+                   "slab;\nbool stopped;\n");
   for (int d = 0; d < program->dimension_count; d++)
     text_add(out, "i64 n%d, s%d;\n", d, d);
   for (int i = 0; i < program->number_count; i++)
@@ -63,9 +62,11 @@ static void print_pointer(const Program *program, int index, Text *out) {
 }
 
 static void print_item_at(const Program *program, Text *out) {
-  text_append(out, "INLINE Item item_at(const Frame *frame, i64 item, i64 team) {\nItem it;\nit.item = "
-                   "item;\nit.step = it.record = 0;\n"
-                   "it.seed = frame->seed;\nit.status = frame->status;\nit.work = 0;\nit.stopped = false;\n");
+  text_append(
+      out,
+      "INLINE Item item_at(const Frame *frame, i64 item, i64 team) {\nItem it;\nit.item = "
+      "item;\nit.step = it.record = 0;\n"
+      "it.seed = frame->seed;\nit.status = frame->status;\nit.work = it.slab = 0;\nit.stopped = false;\n");
   print_batch_indices(program, out);
   for (int d = 0; d < program->dimension_count; d++)
     print_extent(program, d, out);

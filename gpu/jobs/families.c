@@ -4,13 +4,17 @@
 #include <string.h>
 
 extern const JobFamily reduce_family, iterate_family, wavefront_family, dtw_family, edit_family, align_family;
-extern const JobFamily solve_family, pagerank_family, sinkhorn_family, kernel_family, occupancy_family,
-    doctor_family;
+extern const JobFamily solve_family, pagerank_family, sinkhorn_family, fdtd_family, kernel_family,
+    occupancy_family, doctor_family;
 
 static const JobFamily *const families[] = {
-    &reduce_family,    &iterate_family, &solve_family, &pagerank_family, &sinkhorn_family,
-    &wavefront_family, &dtw_family,     &edit_family,  &align_family,    &kernel_family,
-    &occupancy_family, &doctor_family,  NULL,
+    &reduce_family,    &iterate_family,
+    &solve_family,     &pagerank_family,
+    &sinkhorn_family,  &wavefront_family,
+    &dtw_family,       &edit_family,
+    &align_family,     &kernel_family,
+    &occupancy_family, &doctor_family,
+    &fdtd_family,      NULL,
 };
 
 const JobFamily *job_family_named(const char *name) {

@@ -5,7 +5,7 @@
 #include "protocol/methods.h"
 
 extern const GmMethod gm_reduce_methods[], gm_iterate_methods[], gm_solver_methods[], gm_wavefront_methods[],
-    gm_dtw_methods[], gm_sequence_methods[], gm_diagnosis_methods[], gm_service_methods[];
+    gm_dtw_methods[], gm_fdtd_methods[], gm_sequence_methods[], gm_diagnosis_methods[], gm_service_methods[];
 
 extern const GmParam gm_job_params[], gm_request_params[];
 extern const char *const gm_dtype_choices[];

@@ -18,6 +18,7 @@ GROUPS = (
     "edits",
     "iterations",
     "stencils",
+    "fdtd",
     "folds",
     "files",
 )

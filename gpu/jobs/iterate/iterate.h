@@ -50,12 +50,19 @@ static inline bool has_stop_rule(const Iteration *iteration) {
 }
 
 // The parts of a job family, for named jobs that write the formula themselves. Before opening, set the
-// program, the rule, most_steps, and `every` and `tolerance` in args.
+// program, the rule, most_steps, and `every` and `tolerance` in args; and the plan, if it has its own.
 bool iteration_open(Job *job, Iteration *iteration);
 Slice iteration_advance(Job *job, void *state);
 bool iteration_finish(Job *job, void *state);
 void iteration_describe_fault(Job *job, void *state, const Status *status);
 void iteration_free(void *state);
+
+// For a job that cuts the work itself, and has one item and no stop rule, init or fold: enqueues this many
+// more steps, with `t` and the records starting over.
+bool iteration_run_afresh(Job *job, Iteration *iteration, int64_t steps);
+
+// The steps for a slice, given those of the one before, or 0.
+int64_t iteration_next_slice(Job *job, Iteration *iteration, int64_t previous);
 
 // Reads tol, norm, relative and watch.
 bool read_stop_rule(Job *job, const Program *program, StopRule *rule);
@@ -78,5 +85,8 @@ bool print_setup_and_finish(Job *job, Iteration *iteration, Text *out);
 
 // The whole job, setup and finish too.
 void reference_iterate(Job *job, Iteration *iteration);
+
+// Steps [0, args.to) of the only item, and nothing else.
+bool reference_steps(Job *job, Iteration *iteration);
 
 #endif

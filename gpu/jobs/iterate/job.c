@@ -91,6 +91,7 @@ bool iteration_open(Job *job, Iteration *iteration) {
   Program *program = iteration->program;
   if (job->executor == EXECUTOR_REFERENCE) {
     job_describe_plan(job, "the reference evaluator");
+    iteration->slice = iteration->stride = 1;
     return open_frame(job, program, 1, &iteration->args.work.frame);
   }
   if (!hoist_work(job, iteration))
@@ -99,7 +100,7 @@ bool iteration_open(Job *job, Iteration *iteration) {
   TeamPlan team = choose_team(job, load, program->request.items, INT64_MAX);
   iteration->sweeps = (Sweeps){job, program, team};
   iteration->slice = first_slice(job, &team, load, program->request.items);
-  iteration->plan = choose_plan(job, iteration);
+  iteration->plan = iteration->plan ? iteration->plan : choose_plan(job, iteration);
   if (!job_ok(job) || !iteration->plan->prepare(job, iteration))
     return false;
   job->fills_device =
@@ -143,13 +144,26 @@ static bool all_have_converged(Job *job, Iteration *iteration) {
   return (int64_t)seen.converged_items == items;
 }
 
+int64_t iteration_next_slice(Job *job, Iteration *iteration, int64_t previous) {
+  if (previous > 0 && job_forced(job, "slice", 0) == 0)
+    iteration->slice = job_next_slice(job, previous);
+  int64_t steps = iteration->slice, stride = iteration->stride;
+  return steps > 1 || stride > 2 ? (steps + stride - 1) / stride * stride : steps;
+}
+
+bool iteration_run_afresh(Job *job, Iteration *iteration, int64_t steps) {
+  iteration->args.from = 0;
+  iteration->args.to = steps;
+  if (!iteration->plan)
+    return reference_steps(job, iteration);
+  return job_fill(job, iteration->args.progress.steps, 0, sizeof(long long)) &&
+         iteration->plan->run(job, iteration);
+}
+
 static void run_slice(Job *job, Iteration *iteration) {
   Steps *args = &iteration->args;
-  if (args->to > 0 && job_forced(job, "slice", 0) == 0)
-    iteration->slice = job_next_slice(job, args->to - args->from);
-  int64_t steps = iteration->slice, left = iteration->most_steps - args->to;
-  if (steps > 1 || iteration->stride > 2)
-    steps = (steps + iteration->stride - 1) / iteration->stride * iteration->stride;
+  int64_t steps = iteration_next_slice(job, iteration, args->to - args->from);
+  int64_t left = iteration->most_steps - args->to;
   args->from = args->to;
   args->to += steps < left ? steps : left;
   iteration->plan->run(job, iteration);

@@ -202,15 +202,27 @@ static void print_cell(Step *step, const Stage *stage, int cell, const Operand *
   text_append(step->out, ");\n");
 }
 
-// A pass may have fewer steps than levels, and only some threads hold a picked row, column or cell.
-static void print_guard(const Step *step, const Stage *stage) {
-  const Stencil *stencil = step->stages->stencil;
-  text_add(step->out, "if (%s%s", step->stages->marches ? operand("steps > %d", stage->level).text : "true",
-           stage->update->is_record ? " && it->record >= 0" : "");
+// Whether the thread holds a cell of a local update.
+static void print_holding(const Stencil *stencil, const Update *update, Text *out) {
+  text_append(out, "(true");
   for (int axis = 0; axis < stencil->grid->rank; axis++) {
-    char picked[64];
-    if (picked_coordinate(stencil, stage->update, axis, picked))
-      text_add(step->out, " && holds(it, spot, %d, %s)", grid_axis(stencil, axis), picked);
+    char code[64];
+    if (picked_coordinate(stencil, update, axis, code))
+      text_add(out, " && holds(it, spot, %d, %s)", grid_axis(stencil, axis), code);
+    else if (zone_bounds(update, axis, code))
+      text_add(out, " && meets_zone(it, spot, %d, %s)", grid_axis(stencil, axis), code);
+  }
+  text_append(out, ")");
+}
+
+// A pass may have fewer steps than levels. An update that shuffles must take its whole warp along.
+static void print_guard(const Step *step, const Stage *stage) {
+  const Update *update = stage->update;
+  text_add(step->out, "if (%s%s", step->stages->marches ? operand("steps > %d", stage->level).text : "true",
+           update->is_record ? " && it->record >= 0" : "");
+  if (update->is_local) {
+    text_add(step->out, " && AT_RIM && %s", update->is_whole ? "in_any_lane" : "");
+    print_holding(step->stages->stencil, update, step->out);
   }
   text_append(step->out, ") {\n");
 }
@@ -233,14 +245,14 @@ static void print_cells(Step *step, const Stage *stage) {
   step->fetched.count = 0;
   for (int cell = 0; cell < cells; cell++) {
     print_cell(step, stage, cell, common);
-    if (update->is_whole && cell % columns == columns - 1)
+    if (!update->is_local && cell % columns == columns - 1)
       print_measure(step, stage, cell / columns);
   }
   text_append(step->out, "}\n");
   if (!update->is_record)
     text_add(step->out, "else copy_cells(%s, %s);\n", result_of(step, stage).text,
              plane_of(step, stage, stage->old).text);
-  for (int row = 0; !update->is_whole && row < cells / columns; row++)
+  for (int row = 0; update->is_local && row < cells / columns; row++)
     print_measure(step, stage, row);
 }
 
@@ -257,8 +269,21 @@ static void print_stage(Step *step, const Stage *stage) {
   text_add(step->out, "%s}\n", stage->before != NONE ? "add_columns(spot, columns, &level->change);\n" : "");
 }
 
+static void print_local_test(const Stencil *stencil, Text *out) {
+  const char *before = "__syncthreads_or(";
+  text_append(out, "INLINE bool tile_has_local_update(const Item *it, const Spot &spot) {\nreturn ");
+  for (const Update *update = stencil->updates; update < stencil->updates + stencil->update_count; update++)
+    if (update->is_local) {
+      text_append(out, before);
+      print_holding(stencil, update, out);
+      before = " |\n";
+    }
+  text_add(out, "%s;\n}\n", *before == ' ' ? ")" : "false");
+}
+
 void print_patch_step(const Stages *stages, const TileShape *shape, Text *out) {
   Step step = {stages, shape, out};
+  print_local_test(stages->stencil, out);
   text_append(out, "template <bool AT_RIM> INLINE void run_stages(Item *it, Patch &patch, const Spot &front, "
                    "Board &board, Level *levels, int steps) {\n"
                    "const bool inside = false;\nOutcome outcome = {0, false}, *o = &outcome;\n");

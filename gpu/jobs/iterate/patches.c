@@ -1,6 +1,7 @@
 #include "gpu/jobs/iterate/patches.h"
 
 #include "gpu/formula/build.h"
+#include "gpu/jobs/statement/storage.h"
 
 #include <math.h>
 
@@ -29,7 +30,7 @@ bool patches_suit(Job *job, Iteration *iteration) {
   if (job->executor != EXECUTOR_CUDA || !(is_worthwhile || job_forces_plan(job, "patches")))
     return false;
   Patches *patches = job_alloc_host(job, sizeof *patches);
-  if (!patches || !find_stencil(iteration->program, &patches->stencil) ||
+  if (!patches || !find_stencil(iteration->program, iteration->rule.watched, &patches->stencil) ||
       !watches_only_fields(iteration, &patches->stencil) ||
       !choose_patches(job, iteration, &patches->stencil, &patches->tiling))
     return false;
@@ -96,13 +97,14 @@ static void print_fields(const Iteration *iteration, const Stages *stages, Text 
   text_append(out, "#define FIELDS(APPLY)");
   for (int array = 0; array < program->array_count; array++)
     if (stages->stencil->is_field[array])
-      text_add(out, " APPLY(a%d, v%d, %d)", array, array, stages->versions[array].lag);
+      text_add(out, " APPLY(a%d, v%d, %d, %d)", array, array, stages->versions[array].lag,
+               stages->stencil->is_local[array]);
   text_append(out, "\n#define ASSIGNED(APPLY)");
   for (int array = 0; array < program->array_count; array++)
     if (stages->stencil->is_assigned[array])
-      text_add(out, " APPLY(%s, a%d, a%d, v%d, v%d, %d)", storage_name(program->arrays[array].dtype), array,
-               iteration->sweeps.spare[array], array, stages->last[array],
-               stages->versions[stages->last[array]].lag);
+      text_add(out, " APPLY(%s, a%d, a%d, v%d, v%d, %d, %d)", storage_name(program->arrays[array].dtype),
+               array, iteration->sweeps.spare[array], array, stages->last[array],
+               stages->versions[stages->last[array]].lag, stages->stencil->is_local[array]);
   text_append(out, "\n");
 }
 
@@ -139,6 +141,16 @@ static void describe(Job *job, const Patches *patches) {
                     tiling->depth, describe_team(job, &tiling->team));
 }
 
+// Inner tiles never store these, but their neighbours load, and pass over, what lies there.
+static void clear_local_spares(Job *job, const Iteration *iteration) {
+  const Program *program = iteration->program;
+  const Stencil *stencil = &((const Patches *)iteration->own)->stencil;
+  for (int array = 0; array < program->array_count; array++)
+    if (stencil->is_local[array] && stencil->is_assigned[array])
+      job_fill(job, iteration->args.work.frame.data[iteration->sweeps.spare[array]], 0,
+               array_bytes(program, array, program->request.items));
+}
+
 static bool prepare(Job *job, Iteration *iteration) {
   Patches *patches = iteration->own;
   const Tiling *tiling = &patches->tiling;
@@ -168,8 +180,10 @@ static bool prepare(Job *job, Iteration *iteration) {
     iteration->slice = (int64_t)ceil(FIRST_SLICE / (tiling->cycles + 1));
   describe(job, patches);
   Text source = {0};
-  return print_setup_and_finish(job, iteration, &source) &&
-         (iteration->module = patches->module = compile_passes(job, iteration, &source));
+  if (!print_setup_and_finish(job, iteration, &source))
+    return false;
+  clear_local_spares(job, iteration);
+  return (iteration->module = patches->module = compile_passes(job, iteration, &source));
 }
 
 static bool launch_passes(Job *job, Iteration *iteration) {

@@ -132,3 +132,14 @@ void reference_iterate(Job *job, Iteration *iteration) {
     continue;
   iteration->args.work.frame.records = iteration->args.progress.records;
 }
+
+bool reference_steps(Job *job, Iteration *iteration) {
+  if (!iteration->own && !(iteration->own = alloc_pending_writes(job, iteration->program)))
+    return false;
+  Reference reference = {job, iteration, .pending = iteration->own};
+  evaluator_open(&reference.evaluator, iteration->program, &iteration->args.work.frame, 0);
+  for (int64_t step = 0; step < iteration->args.to; step++)
+    if (!run_step(&reference, step))
+      return false;
+  return true;
+}

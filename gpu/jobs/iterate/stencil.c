@@ -134,6 +134,7 @@ static bool check_place(const Stencil *stencil, Update *update) {
     IndexForm form = index_form(update->place->args[axis]);
     if (!index_is_inside(program, update->place, axis))
       return false;
+    update->is_local |= form.base != BASE_VARIABLE;
     if (form.base != BASE_VARIABLE)
       update->is_whole = false;
     else if (unused & 1U << form.variable->slot)
@@ -173,16 +174,19 @@ static bool add_update(Stencil *stencil, const Statement *statement) {
   update->is_record = program->arrays[statement->target->array].is_record;
   update->place =
       update->is_record ? expr_find(statement->value, reads_assigned, stencil) : statement->target;
-  update->cost = expr_cost(program, statement->value);
+  update->is_local = update->has_zone = find_zone(program, statement, &update->zone);
+  if (!update->has_zone)
+    update->zone = (Zone){statement->value};
+  update->cost = expr_cost(program, update->zone.value) + 2 * update->has_zone;
   if (update->is_record && !check_record(program, statement))
     return false;
   for (const Update *other = stencil->updates; other < update && !update->is_record; other++)
     if (other->statement->group == statement->group &&
         other->statement->target->array == statement->target->array)
       return false;
-  if (!check_place(stencil, update) || expr_find(statement->value, is_obstacle, &(Search){stencil, update}))
+  if (!check_place(stencil, update) || expr_find(update->zone.value, is_obstacle, &(Search){stencil, update}))
     return false;
-  find_common_parts(stencil, update, statement->value, false);
+  find_common_parts(stencil, update, update->zone.value, false);
   update->cost = update->cost < 1 ? 1 : update->cost;
   return true;
 }
@@ -211,12 +215,25 @@ static bool find_grid(Stencil *stencil) {
   return true;
 }
 
-bool find_stencil(const Program *program, Stencil *stencil) {
+// A watched field counts towards a relative change even where it stays as it is.
+static void find_local_fields(Stencil *stencil, const bool *watched) {
+  for (int array = 0; array < MAX_ARRAYS; array++)
+    stencil->is_local[array] = stencil->is_field[array] && !watched[array];
+  for (const Update *update = stencil->updates; update < stencil->updates + stencil->update_count; update++) {
+    stencil->is_local[update->statement->target->array] &= update->is_local;
+    for (const Tap *tap = update->taps; tap < update->taps + update->tap_count; tap++)
+      stencil->is_local[tap->array] &=
+          update->is_local && !(tap->offset[0] | tap->offset[1] | tap->offset[2]);
+  }
+}
+
+bool find_stencil(const Program *program, const bool *watched, Stencil *stencil) {
   stencil->program = program;
   if (!find_grid(stencil))
     return false;
   for (const Statement *statement = program->body; statement; statement = statement->next)
     if (!add_update(stencil, statement))
       return false;
+  find_local_fields(stencil, watched);
   return true;
 }

@@ -4,6 +4,7 @@
 #define GPUMAT_GPU_JOBS_ITERATE_STENCIL_H
 
 #include "gpu/formula/analyse.h"
+#include "gpu/formula/zone.h"
 #include "gpu/text.h"
 
 // An array's axes fill the grid's from the right; the others have one place.
@@ -20,6 +21,8 @@ typedef struct {
   const Statement *statement;
   const Expr *place; // the cell at hand: the target or, for a record, the first cell that it reads
   bool is_record, is_whole;
+  bool has_zone, is_local; // the second if it has a zone, or picks some axis
+  Zone zone;               // without one, only `value` is set: the statement's
   Tap taps[MOST_TAPS];
   int tap_count;
   const Expr *common[MOST_COMMON]; // costly parts that are the same in every cell
@@ -35,13 +38,14 @@ typedef struct {
   bool is_periodic[GRID_AXES]; // some tap wraps
   bool has_rim[GRID_AXES];     // some tap follows another rule
   bool is_field[MAX_ARRAYS], is_assigned[MAX_ARRAYS];
+  bool is_local[MAX_ARRAYS]; // only local updates touch the field, and only at their own cells
   Update updates[MOST_UPDATES];
   int update_count;
 } Stencil;
 
 // False if the step is no stencil, or if a cell could fault: cells are also computed from stale neighbours,
 // and in steps that are then taken back. `stencil` starts as zeros.
-bool find_stencil(const Program *program, Stencil *stencil);
+bool find_stencil(const Program *program, const bool *watched, Stencil *stencil);
 
 static inline int grid_axis(const Stencil *stencil, int axis) {
   return GRID_AXES - stencil->grid->rank + axis;
@@ -59,6 +63,10 @@ void print_update(const Stencil *stencil, int index, Text *out);
 
 // The coordinate that an update picks on one of its place's axes, as code; false if it has an index there.
 bool picked_coordinate(const Stencil *stencil, const Update *update, int axis, char code[static 64]);
+
+// The update's zone on one of its place's axes, as the arguments that in_zone takes; false if it has no
+// bound.
+bool zone_bounds(const Update *update, int axis, char code[static 64]);
 
 // Whether divide.h covers this division.
 bool is_quick_division(const Expr *expr);

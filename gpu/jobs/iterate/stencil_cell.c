@@ -112,6 +112,13 @@ bool picked_coordinate(const Stencil *stencil, const Update *update, int axis, c
   return form.base != BASE_VARIABLE;
 }
 
+bool zone_bounds(const Update *update, int axis, char code[static 64]) {
+  const Zone *zone = &update->zone;
+  snprintf(code, 64, "%d, %d, %s", (int)zone->low[axis], (int)zone->high[axis],
+           axis == zone->split ? "true" : "false");
+  return zone->is_bounded[axis];
+}
+
 static void print_signature(const Stencil *stencil, int index, Text *out) {
   const Update *update = &stencil->updates[index];
   const Array *arrays = stencil->program->arrays;
@@ -130,6 +137,8 @@ static void print_indices(const Stencil *stencil, const Update *update, Text *ou
   for (int axis = 0; axis < stencil->grid->rank; axis++) {
     char picked[64];
     int on = grid_axis(stencil, axis);
+    if (zone_bounds(update, axis, picked))
+      text_add(out, "o->keep |= !in_zone(g%d, %s);\n", on, picked);
     if (picked_coordinate(stencil, update, axis, picked))
       text_add(out, "o->keep |= g%d != %s;\n", on, picked);
     else
@@ -165,11 +174,11 @@ static bool is_conditional(const Expr *expr, void *context) {
 void print_update(const Stencil *stencil, int index, Text *out) {
   const Update *update = &stencil->updates[index];
   const Statement *statement = update->statement;
-  Cell cell = {stencil, update, !expr_find(statement->value, is_conditional, NULL)};
+  Cell cell = {stencil, update, !expr_find(update->zone.value, is_conditional, NULL)};
   Printer printer = {stencil->program, out, statement->keeps_rim, .substitute = substitute, .context = &cell};
   print_signature(stencil, index, out);
   print_indices(stencil, update, out);
-  Operand value = print_expr(&printer, statement->value);
+  Operand value = print_expr(&printer, update->zone.value);
   print_rim(&cell, out);
   if (update->is_record)
     print_record(&printer, statement->target, value);

@@ -19,11 +19,19 @@ enum { OTHER_SHARED_BYTES = 14 << 10, MOST_CODE = 1300, MOST_TILES = 1 << 30, LO
 static const double BLOCK_BARRIER = 60, TILE_LATENCY = 1800, GRID_BARRIER = 2500, GRID_FOLD = 1500,
                     CACHE_RATE = 32, MEMORY_RATE = 10, CACHE_BYTES = 24e6, SWEEP_CYCLES = 0.04;
 
-static const TileShape LINES[] = {{{1, 1, 1}, {1, 1, 32}},   {{1, 1, 2}, {1, 1, 32}},
-                                  {{1, 1, 4}, {1, 1, 32}},   {{1, 1, 1}, {1, 1, 256}},
-                                  {{1, 1, 2}, {1, 1, 128}},  {{1, 1, 4}, {1, 1, 128}},
-                                  {{1, 1, 4}, {1, 1, 256}},  {{1, 1, 8}, {1, 1, 256}},
-                                  {{1, 1, 16}, {1, 1, 256}}, {{0}}};
+static const double LOCAL_CODE = 0.4; // a local update is compiled once, and seldom run
+
+static const TileShape LINES[] = {{{1, 1, 1}, {1, 1, 32}},
+                                  {{1, 1, 2}, {1, 1, 32}},
+                                  {{1, 1, 4}, {1, 1, 32}},
+                                  {{1, 1, 8}, {1, 1, 32}},
+                                  {{1, 1, 1}, {1, 1, 256}},
+                                  {{1, 1, 2}, {1, 1, 128}},
+                                  {{1, 1, 4}, {1, 1, 128}},
+                                  {{1, 1, 4}, {1, 1, 256}},
+                                  {{1, 1, 8}, {1, 1, 256}},
+                                  {{1, 1, 16}, {1, 1, 256}},
+                                  {{0}}};
 static const TileShape PLANES[] = {
     {{1, 1, 2}, {1, 8, 4}},   {{1, 1, 2}, {1, 16, 8}},  {{1, 2, 2}, {1, 16, 16}}, {{1, 2, 4}, {1, 16, 8}},
     {{1, 4, 4}, {1, 16, 16}}, {{1, 1, 2}, {1, 32, 16}}, {{1, 2, 2}, {1, 16, 32}}, {{1, 2, 4}, {1, 32, 16}},
@@ -42,7 +50,7 @@ typedef struct {
   bool has_rule, is_forced;
   double items;
   double instructions, code;        // of one cell's step
-  int words;                        // of registers that one cell needs
+  int words, local_words;           // of registers that one cell needs; the second only outside inner tiles
   double read_bytes, written_bytes; // of one cell
   int stale[MOST_DEPTH + 1][GRID_AXES][2];
 } Model;
@@ -73,11 +81,16 @@ static void weigh_cell(Model *model, const StopRule *rule) {
   double slowness = gm_dtype_size(program->dtype) > 4 ? 2 : 1;
   for (const Update *update = stencil->updates; update < stencil->updates + stencil->update_count; update++) {
     assignments[update->statement->target->array]++;
-    model->instructions += update->is_whole ? update->cost * slowness : 0;
-    model->code += update->cost + 2;
+    model->instructions +=
+        update->is_whole ? update->cost * slowness * (update->has_zone ? update->zone.share : 1) : 0;
+    model->code += (update->cost + 2) * (update->is_local ? LOCAL_CODE : 1);
   }
   for (int array = 0; array < program->array_count; array++) {
     int size = stencil->is_field[array] ? (int)gm_dtype_size(program->arrays[array].dtype) : 0;
+    if (stencil->is_local[array]) {
+      model->local_words += (size + 3) / 4;
+      continue;
+    }
     model->words += (size + 3) / 4 * (rule->watched[array] && assignments[array] > 1 ? 2 : 1);
     model->read_bytes += size;
     model->written_bytes += stencil->is_assigned[array] ? size : 0;
@@ -109,10 +122,13 @@ static double tile_count(const Tiling *tiling) {
   return (double)tiling->cut[0].tiles * tiling->cut[1].tiles * tiling->cut[2].tiles;
 }
 
-static double state_bytes(const Model *model) {
+static double grid_cells(const Model *model) {
   const int64_t *extent = model->stencil->extent;
-  return (double)extent[0] * (double)extent[1] * (double)extent[2] *
-         (model->read_bytes + model->written_bytes);
+  return (double)extent[0] * (double)extent[1] * (double)extent[2];
+}
+
+static double state_bytes(const Model *model) {
+  return grid_cells(model) * (model->read_bytes + model->written_bytes);
 }
 
 // One pass over this many tiles. Blocks that share a multiprocessor hide some of each other's waits.
@@ -194,7 +210,8 @@ static bool fit_shape(const Model *model, Tiling *tiling) {
     return false;
   if (!model->is_forced && stages.levels > 1 && stages.count > MOST_MARCHING_STAGES) // too slow to compile
     return false;
-  int cells = volume(tiling->shape.patch), words = cells * (marches ? marching_words(&stages) : model->words);
+  int cells = volume(tiling->shape.patch),
+      words = cells * (marches ? marching_words(&stages) : model->words + model->local_words);
   if (!model->is_forced && (words > (marches ? MOST_MARCHING_WORDS : MOST_STATE_WORDS) ||
                             cells * stages.levels * model->code > MOST_CODE))
     return false;
@@ -256,8 +273,7 @@ static void try_forced_shape(const Model *model, Tiling *best) {
 
 // A step without tiles, which win unless they are mostly empty or stale.
 static double sweep_cycles(const Model *model) {
-  double cells = state_bytes(model) / (model->read_bytes + model->written_bytes);
-  double work = cells * model->code * SWEEP_CYCLES + state_bytes(model) / MEMORY_RATE;
+  double work = grid_cells(model) * model->code * SWEEP_CYCLES + state_bytes(model) / MEMORY_RATE;
   return model->items * work / model->job->device->processors + model->stencil->update_count * GRID_BARRIER;
 }
 

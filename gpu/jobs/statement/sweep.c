@@ -149,9 +149,27 @@ static void print_pick(Printer *printer, const Statement *statement, int axis) {
   text_add(printer->out, "r.start = add_i64(r.start, multiply_i64(%s, stride%d));\n", at.text, axis);
 }
 
+static Operand zone_start(const Zone *zone, int slot) {
+  return slot == zone->split ? operand("(it->slab ? %lldLL : 0)", (long long)zone->high[slot])
+                             : operand("%lldLL", (long long)zone->low[slot]);
+}
+
+static void print_narrowing(const Statement *statement, const Zone *zone, Text *out) {
+  for (int slot = 0; slot < MAX_AXES; slot++) {
+    if (!zone->is_bounded[slot])
+      continue;
+    long long low = zone->low[slot], high = zone->high[slot];
+    int on = region_axis(statement, slot);
+    text_add(out, "narrow_region(&r, %d, %s, %s);\n", on, zone_start(zone, slot).text,
+             (slot == zone->split ? operand("it->slab ? r.count[%d] - %lldLL : %lldLL", on, high, low)
+                                  : operand("%lldLL", high - low))
+                 .text);
+  }
+}
+
 // Every thread of the team works out the region. They share the folds in its picks, which also makes them
 // agree on it when a cancel cuts a fold short.
-static void print_region(const Sweeps *sweeps, const Statement *statement, Text *out) {
+static void print_region(const Sweeps *sweeps, const Statement *statement, const Zone *zone, Text *out) {
   const Array *array = &sweeps->program->arrays[statement->target->array];
   Printer printer = {sweeps->program, out,
                      .sharing = sweeps->team.kind == TEAM_THREAD ? SHARE_NONE : SHARE_TEAM};
@@ -172,31 +190,36 @@ static void print_region(const Sweeps *sweeps, const Statement *statement, Text 
       print_pick(&printer, statement, axis);
   }
   expr_find(statement->value, print_shift_limits, &(Shifts){sweeps->program, statement, out});
+  print_narrowing(statement, zone, out);
   text_add(out,
            "o->keep = %s;\nreport_fault(it, outcome, 0, 0, 0, 0);\nif (o->keep || o->fault) r.count[DEEP] = "
            "0;\nreturn r;\n}\n",
            array->is_record ? "it->record < 0" : "false");
 }
 
-void print_cell_start(const Statement *statement, Text *out) {
+static void print_indices(const Statement *statement, const Zone *zone, Text *out) {
   text_append(out, "Outcome outcome = {0, false}, *o = &outcome;\n");
   for (int slot = 0; slot < MAX_AXES; slot++)
-    text_add(out, "const i64 i%d = %s;\n", slot,
-             statement->index[slot] ? operand("p.at[%d]", region_axis(statement, slot)).text : "0");
+    text_add(out, "const i64 i%d = %s%s;\n", slot,
+             statement->index[slot] ? operand("p.at[%d]", region_axis(statement, slot)).text : "0",
+             zone->is_bounded[slot] ? operand(" + %s", zone_start(zone, slot).text).text : "");
 }
+
+void print_cell_start(const Statement *statement, Text *out) { print_indices(statement, &(Zone){0}, out); }
 
 void print_cell_end(Operand value, Text *out) {
   text_add(out, "report_fault(it, outcome, i0, i1, i2, i3);\n*keep = outcome.keep;\nreturn (VALUE)%s;\n}\n",
            value.text);
 }
 
-static void print_cell(const Sweeps *sweeps, const Statement *statement, Sharing sharing, Text *out) {
+static void print_cell(const Sweeps *sweeps, const Statement *statement, const Zone *zone, Sharing sharing,
+                       Text *out) {
   Printer printer = {
       sweeps->program,           out, statement->keeps_rim, sharing, .substitute = sweeps->substitute,
       .context = sweeps->context};
   text_append(out, "INLINE VALUE NAME(value)(Item *it, Team *team, bool inside, Place p, bool *keep) {\n");
-  print_cell_start(statement, out);
-  print_cell_end(print_expr(&printer, statement->value), out);
+  print_indices(statement, zone, out);
+  print_cell_end(print_expr(&printer, zone->value), out);
   text_skeleton(out, sweeps->job->executor == EXECUTOR_CUDA ? "statement/skeletons/sweep.cuh"
                                                             : "statement/skeletons/sweep.c");
 }
@@ -226,12 +249,15 @@ void print_sweep(const Sweeps *sweeps, const Statement *statement, WriteMode mod
              statement->is_residual ? "0, fabs(value) > LARGEST_RESIDUAL ? INF_f32 : value" : "old, value");
   else
     text_append(out, "#define MEASURE(amount, size, flags, old, value)\n");
-  print_region(sweeps, statement, out);
+  Zone zone;
+  if (!sweeps_zone(sweeps, statement, mode, &zone))
+    zone = (Zone){statement->value};
+  print_region(sweeps, statement, &zone, out);
   Gather gather;
   if (plan_gather(sweeps, statement, &gather))
     print_gather(sweeps, statement, &gather, follower, out);
   else
-    print_cell(sweeps, statement, sharing, out);
+    print_cell(sweeps, statement, &zone, sharing, out);
   for (size_t i = 0; i < sizeof names / sizeof *names; i++)
     text_add(out, "#undef %s\n", names[i]);
 }

@@ -65,7 +65,7 @@ static const Statement *follower_of(const Sweeps *sweeps, const Statement *group
   const Statement *next = group->next;
   if (!next || sweeps->job->executor != EXECUTOR_CUDA || !is_plain(sweeps, group) ||
       !is_plain(sweeps, next) || expr_find_op(next->value, OP_FOLD) ||
-      !plan_gather(sweeps, group, &(Gather){0}))
+      find_zone(sweeps->program, next, &(Zone){0}) || !plan_gather(sweeps, group, &(Gather){0}))
     return NULL;
   const Array *first = &sweeps->program->arrays[group->target->array],
               *second = &sweeps->program->arrays[next->target->array];
@@ -149,8 +149,12 @@ static void print_group(Sweeps *sweeps, const Statement *group, bool repeats, To
     int site = statement->target->site;
     if (touched->written[statement->target->array]) // two parts with one target: the later wins
       print_barrier(touched, out);
-    text_add(out, "Region r%d = s%d_region(it, team);\ns%d_sweep(it, team, &r%d, change);\n", site, site,
-             site, site);
+    Zone zone;
+    bool is_split =
+        sweeps_zone(sweeps, statement, write_mode(sweeps, group, statement), &zone) && zone.split != NONE;
+    text_add(out, "%sRegion r%d = s%d_region(it, team);\ns%d_sweep(it, team, &r%d, change);\n%s",
+             is_split ? "ROLLED for (it->slab = 0; it->slab < 2; it->slab++) {\n" : "", site, site, site,
+             site, is_split ? "}\n" : "");
     touch(sweeps->program, touched, statement);
   }
   if (follower)

@@ -4,6 +4,7 @@
 #define GPUMAT_GPU_JOBS_STATEMENT_SWEEPS_H
 
 #include "gpu/formula/print.h"
+#include "gpu/formula/zone.h"
 #include "gpu/jobs/statement/team.h"
 
 typedef struct {
@@ -37,6 +38,12 @@ typedef enum {
 
 bool may_keep_cells(const Program *program, const Statement *statement); // at the rim
 Sharing choose_sharing(const Sweeps *sweeps, const Statement *statement);
+
+// Whether the statement's region is only its zone. A zone that is split is swept twice, with it->slab 0
+// and 1.
+static inline bool sweeps_zone(const Sweeps *sweeps, const Statement *statement, WriteMode mode, Zone *zone) {
+  return mode == WRITE_IN_PLACE && !statement->is_measured && find_zone(sweeps->program, statement, zone);
+}
 
 // Prints sN_region and sN_sweep, N being the site of the statement's target. The sweep also assigns each cell
 // of `follower`, which is printed already, unless that is NULL.

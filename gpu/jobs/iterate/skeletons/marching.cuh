@@ -4,9 +4,10 @@
 //
 // The plan defines LEVELS, MOST_LAG, and VERSIONS, which applies a macro to each.
 
-#define LOAD(field, version, lag) load_cells<true>(it, behind(it, next, lag), coming.version[0], it->field);
-#define TAKE(field, version, lag) copy_cells(patch.version[0], coming.version[0]);
-#define STORE(T, field, spare, first, last, lag)                                                             \
+#define LOAD(field, version, lag, is_local)                                                                  \
+  load_cells<true>(it, behind(it, next, lag), coming.version[0], it->field);
+#define TAKE(field, version, ...) copy_cells(patch.version[0], coming.version[0]);
+#define STORE(T, field, spare, first, last, lag, is_local)                                                   \
   store_cells<true>(it, behind(it, front, lag), patch.last[0], it->spare);
 #define AGE(version, planes)                                                                                 \
   EACH(k, planes - 1) copy_cells(patch.version[planes - 1 - k], patch.version[planes - 2 - k]);

@@ -57,6 +57,21 @@ INLINE bool holds(const Item *it, const Spot &spot, int axis, int at) {
   return (u32)(is_periodic(axis) && k < 0 ? k + extent_of(it, axis) : k) < (u32)patch_side(axis);
 }
 
+// From low up to high; if split, anywhere else.
+INLINE bool in_zone(int at, int low, int high, bool is_split) {
+  return ((u32)(at - low) < (u32)(high - low)) != is_split;
+}
+
+// May also be true where only cells past the grid's end would be in it.
+INLINE bool meets_zone(const Item *it, const Spot &spot, int axis, int low, int high, bool is_split) {
+  const int first = spot.first[axis], end = first + patch_side(axis);
+  if (is_periodic(axis) && end > extent_of(it, axis))
+    return true;
+  return is_split ? (first < low) | (end > high) : (first < high) & (end > low);
+}
+
+INLINE bool in_any_lane(bool holds) { return __any_sync(ALL_LANES, holds); }
+
 INLINE bool owns(const Spot &spot, int axis, int k) {
   return axis < 3 - GRID_RANK || (u32)(k - spot.from[axis]) < (u32)spot.owned[axis];
 }
@@ -68,9 +83,12 @@ INLINE bool owns_cell(const Spot &spot, int cell) {
 }
 
 // Stops the compiler from keeping a register for each test of each cell's place, from one step to the next.
+// A short line has registers to spare.
 INLINE Spot as_if_new(Spot spot) {
 #ifdef __CUDA_ARCH__
-  EACH(axis, GRID_RANK) asm volatile("" : "+r"(spot.first[2 - axis]), "+r"(spot.from[2 - axis]));
+  EACH(axis, GRID_RANK > 1 || CELLS > 8 ? GRID_RANK : 0)
+  asm volatile(""
+               : "+r"(spot.first[2 - axis]), "+r"(spot.from[2 - axis]));
 #endif
   return spot;
 }

@@ -16,7 +16,7 @@ INLINE void run_pass(const Passes *args, Team *team, Item *it, Board &board, i64
     block_changes()[threadIdx.x / LANES][team->lane] = no_change();
   for (u32 tile = TEAM_IS_GRID ? blockIdx.x : 0; tile < tiles; tile += stride) {
     const Spot spot = spot_in(it, args->cut, tile);
-    if (HAS_INNER_TILES && !spot.at_rim)
+    if (HAS_INNER_TILES && !spot.at_rim && !tile_has_local_update(it, spot))
       run_tile<false>(args, it, spot, board, from, steps);
     else
       run_tile<true>(args, it, spot, board, from, steps);

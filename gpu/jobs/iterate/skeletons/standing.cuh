@@ -1,12 +1,17 @@
-// A tile that is loaded whole, runs the steps of a pass one after another, and is stored.
+// A tile that is loaded whole, runs the steps of a pass one after another, and is stored. An inner one
+// has no local update, so it leaves out the fields that only those touch.
 
-#define LOAD(field, version, lag) load_cells<AT_RIM>(it, spot, patch.version[0], it->field);
-#define CARRY(T, field, spare, first, last, lag) copy_cells(patch.first[0], patch.last[0]);
-#define STORE(T, field, spare, first, last, lag) store_cells<AT_RIM>(it, same, patch.first[0], it->spare);
+#define LOAD(field, version, lag, is_local)                                                                  \
+  if (AT_RIM || !is_local)                                                                                   \
+    load_cells<AT_RIM>(it, spot, patch.version[0], it->field);
+#define CARRY(T, field, spare, first, last, ...) copy_cells(patch.first[0], patch.last[0]);
+#define STORE(T, field, spare, first, last, lag, is_local)                                                   \
+  if (AT_RIM || !is_local)                                                                                   \
+    store_cells<AT_RIM>(it, same, patch.first[0], it->spare);
 
 template <bool AT_RIM>
 INLINE void run_tile(const Passes *args, Item *it, const Spot &spot, Board &board, i64 from, int steps) {
-  Patch patch;
+  Patch patch = {};
   FIELDS(LOAD)
   i64 records = records_before(&args->steps, from);
 #pragma unroll 1

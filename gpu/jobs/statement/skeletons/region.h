@@ -61,6 +61,20 @@ INLINE bool place_is_inside(const Region *r, Place p) {
   return row_is_inside(r, p) && axis_is_inside(r, p, COLUMN);
 }
 
+// Leaves `count` places on an axis, from `first` on, and numbers them from 0.
+INLINE void narrow_region(Region *r, int axis, i64 first, i64 count) {
+  r->start += first * r->stride[axis];
+  r->count[axis] = count;
+  r->low[axis] -= first;
+  r->high[axis] = min_i64(r->high[axis] - first, count);
+}
+
+#if ON_GPU
+#define ROLLED _Pragma("unroll 1")
+#else
+#define ROLLED _Pragma("GCC unroll 1")
+#endif
+
 #define COPY_REGION(team, region, rank, to, from)                                                            \
   FOR_SHARE(team, cell, 0, region_cells(&region)) {                                                          \
     i64 offset = offset_of(&region, place_of(&region, rank, cell));                                          \
