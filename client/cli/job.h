@@ -28,11 +28,9 @@ void job_free(Job *job);
 // Adds the parameters, but for those named in `except`, which ends with NULL.
 void job_write(const Job *job, GpumatRequest *request, const char *const *except);
 
-// The file that a reduction reads, whose names can label its result; or NULL.
-
 void job_write_file(const Input *file, GpumatRequest *request, const char *key);
 
-// The table whose columns a result can be labelled with, or NULL.
+// The file that a reduction reads, whose names can label its result; or NULL.
 const Input *job_table(const Job *job);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MOST_PICKED_SITES = 4 };
+enum { MOST_PICKED_SITES = 4, SHORT_LINE = 4096 };
 
 // The cells of a field that a statement changes.
 typedef struct {
@@ -72,21 +72,29 @@ static const char *absorption_name(int axis, bool magnetic) {
   return names[axis][magnetic];
 }
 
+// Outside the slabs the PML's updates change nothing. On a short line that costs less than testing for it.
+static void write_in_slabs(SceneFormula *formula, int axis, Operand cell, Operand first, Operand second) {
+  const Scene *scene = formula->scene;
+  formula->statements++;
+  if (scene->rank == 1 && scene->cells <= SHORT_LINE)
+    text_add(&formula->text, "%s = %s %s%s\n", cell.text, cell.text, first.text, second.text);
+  else
+    text_add(&formula->text, "%s = %c < %lld || %c >= %lld ? %s %s%s : %s\n", cell.text, 'i' + axis,
+             (long long)scene->pml[axis], 'i' + axis, (long long)(scene->shape[axis] - scene->pml[axis]),
+             cell.text, first.text, second.text, cell.text);
+}
+
 // In the PML a derivative is stretched, by adding a fading memory of its own past.
 static void write_pml(SceneFormula *formula, Field field, Term term) {
   const Scene *scene = formula->scene;
-  char index = (char)('i' + term.axis);
-  Operand cell = cell_of(scene, FIELD_NAMES[field]);
   Operand memory = cell_of(scene, operand("psi_%s_%c", FIELD_NAMES[field], 'x' + term.axis).text);
-  Operand slabs = operand("%c < %lld || %c >= %lld", index, (long long)scene->pml[term.axis], index,
-                          (long long)(scene->shape[term.axis] - scene->pml[term.axis]));
-  text_add(&formula->text, "%s = %s ? %s + %s[%c] * (%s + %s) : %s\n", memory.text, slabs.text, memory.text,
-           absorption_name(term.axis, is_magnetic(field)), index, memory.text,
-           difference(scene, field, term).text, memory.text);
-  text_add(&formula->text, "%s = %s ? %s %c %s * %s : %s\n", cell.text, slabs.text, cell.text,
-           term.sign > 0 ? '+' : '-', factor(scene, is_magnetic(field) ? H_GAIN : E_GAIN).text, memory.text,
-           cell.text);
-  formula->statements += 2;
+  write_in_slabs(formula, term.axis, memory,
+                 operand("+ %s[%c] * ", absorption_name(term.axis, is_magnetic(field)), 'i' + term.axis),
+                 operand("(%s + %s)", memory.text, difference(scene, field, term).text));
+  write_in_slabs(formula, term.axis, cell_of(scene, FIELD_NAMES[field]),
+                 operand("%c %s * ", term.sign > 0 ? '+' : '-',
+                         factor(scene, is_magnetic(field) ? H_GAIN : E_GAIN).text),
+                 memory);
 }
 
 static void write_curls(SceneFormula *formula, Field first) {

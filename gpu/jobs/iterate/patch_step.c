@@ -179,8 +179,25 @@ static Operand result_of(const Step *step, const Stage *stage) {
   return plane_of(step, stage, stage_version(step->stages, stage));
 }
 
+// Along rows that do not wrap, patches start at multiples of their width. So only one of their columns can be
+// the one that an update picks by a constant.
+static bool may_be_picked(const Step *step, const Update *update, int cell) {
+  const Stencil *stencil = step->stages->stencil;
+  if (!update->place || stencil->is_periodic[GRID_AXES - 1])
+    return true;
+  IndexForm form = index_form(update->place->args[stencil->grid->rank - 1]);
+  int columns = step->shape->patch[GRID_AXES - 1];
+  return form.base != BASE_ZERO || form.offset % columns == cell % columns;
+}
+
 static void print_cell(Step *step, const Stage *stage, int cell, const Operand *common) {
   const Update *update = stage->update;
+  if (!may_be_picked(step, update, cell)) {
+    if (!update->is_record)
+      text_add(step->out, "%s[%d] = %s[%d];\n", result_of(step, stage).text, cell,
+               plane_of(step, stage, stage->old).text, cell);
+    return;
+  }
   Operand taps[MOST_TAPS];
   for (int tap = 0; tap < update->tap_count; tap++) {
     Source source = locate(step, stage, cell, tap);
