@@ -26,7 +26,7 @@ typedef struct {
 
 // The points that fall in one column of pixels. Drawing only these four looks the same as drawing all.
 typedef struct {
-  double x, first, least, most, last;
+  double first_x, last_x, first, least, most, last;
   int64_t count;
 } Bunch;
 
@@ -56,24 +56,30 @@ static Extent measure(const LinePlot *plot, bool logarithmic) {
 
 static void flush_bunch(Stroke *stroke) {
   const Bunch *bunch = &stroke->bunch;
-  const double heights[] = {bunch->first, bunch->least, bunch->most, bunch->last};
-  // One or two points are their own least and most. More make an upright stroke, which must not be blurred.
-  double x = bunch->count > 2 ? floor(bunch->x) + 0.5 : bunch->x;
-  for (int k = 0; bunch->count && k<4; k += bunch->count> 2 ? 1 : 3)
-    stroke->canvas->cairo.line_to(stroke->canvas->pen, x, heights[k]);
+  const Canvas *canvas = stroke->canvas;
+  if (bunch->count > 0)
+    canvas->cairo.line_to(canvas->pen, bunch->first_x, bunch->first);
+  if (bunch->count > 2) {
+    double middle = floor(bunch->first_x) + 0.5; // where an upright stroke is not blurred
+    canvas->cairo.line_to(canvas->pen, middle, bunch->least);
+    canvas->cairo.line_to(canvas->pen, middle, bunch->most);
+  }
+  if (bunch->count > 1)
+    canvas->cairo.line_to(canvas->pen, bunch->last_x, bunch->last);
   stroke->bunch.count = 0;
 }
 
 static void add_point(Stroke *stroke, double x, double y, bool after_gap) {
   Bunch *bunch = &stroke->bunch;
-  if (bunch->count && floor(x) != floor(bunch->x))
+  if (bunch->count && floor(x) != floor(bunch->first_x))
     flush_bunch(stroke);
   if (bunch->count == 0) {
-    *bunch = (Bunch){x, y, y, y};
+    *bunch = (Bunch){.first_x = x, .first = y, .least = y, .most = y};
     if (after_gap)
       stroke->canvas->cairo.move_to(stroke->canvas->pen, x, y);
   }
-  *bunch = (Bunch){bunch->x, bunch->first, fmin(bunch->least, y), fmax(bunch->most, y), y, bunch->count + 1};
+  *bunch = (Bunch){bunch->first_x,       x, bunch->first,    fmin(bunch->least, y),
+                   fmax(bunch->most, y), y, bunch->count + 1};
 }
 
 static void draw_line(Canvas *canvas, const LinePlot *plot, const Frame *frame, size_t number, bool dotted) {

@@ -20,14 +20,14 @@ static int compare_reals(const void *a, const void *b) {
 }
 
 // A source's few cells can be so bright that all else gets one colour. An end is cut off if its last few
-// values reach several times as far as all the rest do.
+// values stand out by half the range of all the rest.
 static void choose_range(const double *sorted, size_t count, Palette *palette) {
   double least = sorted[0], most = sorted[count - 1];
   double low = sorted[count / ONE_STRAY_IN], high = sorted[count - 1 - count / ONE_STRAY_IN];
   double bulk = high - low;
-  if (!(bulk > 0 && low - least > 2 * bulk))
+  if (!(bulk > 0 && low - least > bulk / 2))
     low = least;
-  if (!(bulk > 0 && most - high > 2 * bulk))
+  if (!(bulk > 0 && most - high > bulk / 2))
     high = most;
   palette->diverges = low < 0 && high > 0 && fmin(-low, high) >= signed_share * fmax(-low, high);
   if (palette->diverges)

@@ -130,6 +130,19 @@ static void a_history_is_logarithmic(void **state) {
   assert_true(patch_of("x.png", SECOND_LINE).count > 100);
 }
 
+// The pulse passes the first probe early, and has not reached the second by the end.
+static void each_probe_has_a_line(void **state) {
+  (void)state;
+  scratch_write_text(
+      "scene.json",
+      "{\"shape\": [80], \"steps\": 100, \"probes\": [{\"at\": [25]}, {\"at\": [69]}], \"sources\": "
+      "[{\"kind\": \"point\", \"at\": [20], \"pulse\": {\"kind\": \"gaussian\", \"delay\": 20, \"width\": "
+      "8}}]}");
+  RUN(0, "fdtd", "scene.json", "-o", "x.png", ON_REFERENCE);
+  Patch near = patch_of("x.png", FIRST_LINE), far = patch_of("x.png", SECOND_LINE);
+  assert_true(near.bottom - near.top > 200 && near.x < 300 && far.count > 100 && far.y > near.y + 50);
+}
+
 static void a_path_lies_on_its_table(void **state) {
   (void)state;
   static const char formula[] =
@@ -181,6 +194,7 @@ int main(void) {
       TEST(extreme_values_still_give_a_picture),
       TEST(a_long_line_keeps_its_one_spike),
       TEST(a_history_is_logarithmic),
+      TEST(each_probe_has_a_line),
       TEST(a_path_lies_on_its_table),
       TEST(a_number_is_no_picture),
       TEST(without_cairo_only_pictures_are_refused),
