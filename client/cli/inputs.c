@@ -91,6 +91,7 @@ InputOptions inputs_options_for(const Command *command, InputOptions common, con
   Number number;
   bool batched = find_word(command_setting(command, "batch"), name) != NULL;
   int rank = rank_in(formula, name);
+  common.takes_numbers = command_param(command, "inputs") != NULL;
   common.two_axes =
       rank + batched >= 2 || (axis && number_parse(axis, &number) && (number.real >= 1 || number.real <= -2));
   // A method that pairs rows takes each row as a sequence; the daemon keeps any array.

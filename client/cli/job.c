@@ -190,7 +190,9 @@ static void write_input(const Job *job, const Argument *argument, GpumatRequest 
   Number number;
   if (argument->file.labels && !argument->file.is_column && command_param(job->command, "labels"))
     write_labels(&argument->file, request);
-  if (argument->is_file)
+  if (argument->is_file && argument->name && input_is_number(&argument->file))
+    gpumat_add_real(request, key, gm_load_real(GM_FLOAT64, argument->file.values.data, 0));
+  else if (argument->is_file)
     job_write_file(&argument->file, request, key);
   else if (argument->is_matrix)
     write_matrix(argument->text, request, key);

@@ -106,6 +106,9 @@ static bool store_if_it_fits(GmDtype dtype, void *to, int64_t index, double valu
 
 static bool convert(const Source *source, Input *input) {
   GmDtype from = input->values.dtype, to = source->options->dtype;
+  if (source->options->takes_numbers && input_is_number(input) &&
+      (!source->options->convert || gm_dtype_is_float(to)))
+    return bring_into_memory(source, input);
   if (!source->options->convert || !gm_dtype_is_float(from) || from == to)
     return true;
   if (!bring_into_memory(source, input))

@@ -24,6 +24,7 @@ typedef struct {
   bool two_axes; // a single row or column of text stays 2-D
   bool convert;  // a float array becomes `dtype`
   GmDtype dtype;
+  bool takes_numbers;                            // see input_is_number
   void (*note)(void *context, const char *text); // hears what was left out or assumed
   void *context;
 } InputOptions;
@@ -46,6 +47,12 @@ typedef struct {
 // "-" is standard input. On failure there is nothing to free.
 bool input_read(const char *path, const InputOptions *options, Input *input, GmError *error);
 void input_free(Input *input);
+
+// A float64 with no axes, as a formula's scalar is saved. With `takes_numbers` it is read into memory, and no
+// narrower float type rounds it.
+static inline bool input_is_number(const Input *input) {
+  return input->values.rank == 0 && input->values.dtype == GM_FLOAT64;
+}
 
 // A whole text file as UTF-8, for the caller to free.
 char *input_read_text(const char *path, GmError *error);

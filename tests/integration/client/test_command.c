@@ -145,6 +145,19 @@ static void formulas_take_files_numbers_and_outputs(void **state) {
               "{\"code\": \"bad_formula\", \"line\": 1, \"column\": 8}");
 }
 
+// The scalar needs more digits than float32 has, and must not widen the array either.
+static void a_saved_scalar_resumes_a_run_as_a_number(void **state) {
+  (void)state;
+  const char *formula = "u[i] = u[i] + 1; s = s + 1; return u";
+  scratch_write_text("row.csv", "16777215,0\n");
+  RUN(0, "iterate", formula, "u=row.csv", "s=16777216", "--steps", "1", "--dtype", "float32", "-o", "u.npy",
+      "-o", "s=s.npy");
+  RUN(0, "iterate", formula, "u=u.npy", "s=s.npy", "--steps", "2", "--dtype", "float32", "-o", "s=s.csv");
+  assert_string_equal(scratch_read("s.csv", NULL), "16777219\n");
+  RUN(0, "iterate", formula, "u=u.npy", "s=s.npy", "--steps", "2", "-o", "u.csv");
+  assert_string_equal(scratch_read("u.csv", NULL), "16777216\n3\n");
+}
+
 static void not_converged_is_status_4_with_the_result(void **state) {
   (void)state;
   scratch_write_text("row.csv", "1,2,3\n");
@@ -240,6 +253,7 @@ int main(void) {
       TEST(no_daemon_is_status_3),
       TEST(every_method_has_help_with_an_example),
       TEST(formulas_take_files_numbers_and_outputs),
+      TEST(a_saved_scalar_resumes_a_run_as_a_number),
       TEST(not_converged_is_status_4_with_the_result),
       TEST(sequences_are_shown_by_their_names),
       TEST(matrices_are_names_or_files),
