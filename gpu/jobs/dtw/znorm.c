@@ -26,8 +26,8 @@ static void scale_channel(const Input *input, GmDtype dtype, const Scaling *scal
   }
 }
 
-static void scale_on_host(const Input *input, GmDtype dtype, const Scaling *scaling) {
-  for (int64_t series = 0; series < scaling->series; series++)
+static void scale_on_host(Job *job, const Input *input, GmDtype dtype, const Scaling *scaling) {
+  for (int64_t series = 0; series < scaling->series && job_may_go_on(job); series++)
     for (int64_t channel = 0; channel < scaling->channels; channel++)
       scale_channel(input, dtype, scaling, item_start(input, series) * scaling->channels + channel,
                     item_length(input, series));
@@ -70,7 +70,7 @@ bool znormalise(Job *job, Input *input, int64_t series, GmDtype dtype) {
   if (count > 0 && job->executor == EXECUTOR_CUDA)
     scale_on_gpu(job, input, dtype, scaling);
   else if (count > 0 && job_ok(job))
-    scale_on_host(input, dtype, &scaling);
+    scale_on_host(job, input, dtype, &scaling);
   input->dtype = input->values.dtype = dtype;
   input->values.kept = 0;
   input->on_device = scaling.to;

@@ -72,7 +72,7 @@ static bool select_on_host(Job *job, const Top *top, int64_t first_row, int64_t 
     values = copy;
   }
   Entrant *heap = job_alloc_host(job, top->count * (int64_t)sizeof *heap);
-  for (int64_t row = 0; row < rows && job_ok(job); row++)
+  for (int64_t row = 0; row < rows && job_may_go_on(job); row++)
     select_row(top, first_row + row, (const char *)values + row * row_bytes, heap);
   return job_ok(job);
 }
