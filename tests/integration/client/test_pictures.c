@@ -140,7 +140,7 @@ static void each_probe_has_a_line(void **state) {
       "8}}]}");
   RUN(0, "fdtd", "scene.json", "-o", "x.png", ON_REFERENCE);
   Patch near = patch_of("x.png", FIRST_LINE), far = patch_of("x.png", SECOND_LINE);
-  assert_true(near.bottom - near.top > 200 && near.x < 300 && far.count > 100 && far.y > near.y + 50);
+  assert_true(near.bottom - near.top > 200 && near.x < far.x - 30 && far.count > 100 && far.y > near.y + 50);
 }
 
 static void a_path_lies_on_its_table(void **state) {
