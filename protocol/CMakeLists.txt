@@ -7,3 +7,4 @@ add_library(gpumat_protocol STATIC ${sources})
 gpumat_expose_layer(gpumat_protocol protocol)
 target_include_directories(gpumat_protocol SYSTEM PUBLIC ${MSGPACK_INCLUDE_DIRS})
 target_link_libraries(gpumat_protocol PUBLIC ${MSGPACK_LIBRARY} m)
+target_compile_options(gpumat_protocol PRIVATE -fno-semantic-interposition) # so that its small functions inline

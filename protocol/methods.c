@@ -17,9 +17,10 @@ const GmMethod *gm_method_at(size_t index) {
 
 const GmMethod *gm_method_named(GmText name, GmError *error) {
   const GmMethod *method;
-  for (size_t i = 0; (method = gm_method_at(i)); i++)
-    if (gm_text_equals(name, method->name))
-      return method;
+  for (size_t group = 0; group < sizeof groups / sizeof groups[0]; group++)
+    for (method = groups[group]; method->name; method++)
+      if (gm_text_equals(name, method->name))
+        return method;
   GmSuggestion suggestion = {.typed = name};
   for (size_t i = 0; (method = gm_method_at(i)); i++)
     gm_suggestion_offer(&suggestion, method->name);
@@ -31,19 +32,24 @@ const GmMethod *gm_method_named(GmText name, GmError *error) {
   return NULL;
 }
 
+enum { PARAM_LISTS = 3 };
+
+static const GmParam *param_list(const GmMethod *method, int list) {
+  return list == 0 ? method->params : list == 2 ? gm_request_params : method->family ? gm_job_params : NULL;
+}
+
 const GmParam *gm_param_at(const GmMethod *method, size_t index) {
-  const GmParam *lists[] = {method->params, method->family ? gm_job_params : NULL, gm_request_params};
-  for (size_t list = 0; list < sizeof lists / sizeof lists[0]; list++)
-    for (const GmParam *param = lists[list]; param && param->name; param++)
+  for (int list = 0; list < PARAM_LISTS; list++)
+    for (const GmParam *param = param_list(method, list); param && param->name; param++)
       if (index-- == 0)
         return param;
   return NULL;
 }
 
 const GmParam *gm_param_named(const GmMethod *method, GmText name) {
-  const GmParam *param;
-  for (size_t i = 0; (param = gm_param_at(method, i)); i++)
-    if (gm_text_equals(name, param->name))
-      return param;
+  for (int list = 0; list < PARAM_LISTS; list++)
+    for (const GmParam *param = param_list(method, list); param && param->name; param++)
+      if (gm_text_equals(name, param->name))
+        return param;
   return NULL;
 }

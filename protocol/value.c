@@ -2,13 +2,26 @@
 
 #include <string.h>
 
+// A small job looks up some dozens of keys, so these two make no calls.
+static bool is_word(const char *bytes, size_t length, const char *word) {
+  size_t at = 0;
+  while (at < length && word[at] && bytes[at] == word[at])
+    at++;
+  return at == length && !word[at];
+}
+
+static bool holds_word(const GmValue *value, const char *word) {
+  return value->type == MSGPACK_OBJECT_STR
+             ? is_word(value->via.str.ptr, value->via.str.size, word)
+             : value->type == MSGPACK_OBJECT_BIN && is_word(value->via.bin.ptr, value->via.bin.size, word);
+}
+
 const GmValue *gm_get(const GmValue *map, const char *key) {
   if (!map || map->type != MSGPACK_OBJECT_MAP)
     return NULL;
-  GmText wanted = {key, strlen(key)};
   for (uint32_t i = 0; i < map->via.map.size; i++) {
     const msgpack_object_kv *entry = &map->via.map.ptr[i];
-    if (gm_is_text(&entry->key) && gm_texts_equal(gm_text(&entry->key), wanted))
+    if (holds_word(&entry->key, key))
       return entry->val.type == MSGPACK_OBJECT_NIL ? NULL : &entry->val;
   }
   return NULL;
@@ -30,7 +43,7 @@ bool gm_is_text(const GmValue *value) {
 }
 
 bool gm_text_is(const GmValue *value, const char *text) {
-  return gm_is_text(value) && gm_text_equals(gm_text(value), text);
+  return value && holds_word(value, text);
 }
 
 bool gm_bool(const GmValue *value, bool fallback) {
@@ -76,7 +89,7 @@ bool gm_texts_equal(GmText a, GmText b) {
 }
 
 bool gm_text_equals(GmText text, const char *word) {
-  return gm_texts_equal(text, (GmText){word, strlen(word)});
+  return is_word(text.bytes, text.length, word);
 }
 
 // 0 for a sequence that is cut short, overlong, a surrogate or beyond Unicode.

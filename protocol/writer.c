@@ -15,34 +15,33 @@ void gm_writer_free(GmWriter *writer) {
   *writer = (GmWriter){0};
 }
 
-static char *extend(GmWriter *writer, size_t size) {
-  if (writer->failed)
+static bool grow(GmWriter *writer, size_t size) {
+  size_t needed = writer->size + size + SPARE_BYTES;
+  size_t capacity = needed > 2 * writer->capacity ? needed : 2 * writer->capacity;
+  char *bytes = realloc(writer->bytes, capacity);
+  writer->failed = !bytes;
+  if (!bytes)
+    return false;
+  writer->bytes = bytes;
+  writer->capacity = capacity;
+  return true;
+}
+
+static inline char *extend(GmWriter *writer, size_t size) {
+  if (writer->failed || ((!writer->bytes || size > writer->capacity - writer->size) && !grow(writer, size)))
     return NULL;
-  if (!writer->bytes || size > writer->capacity - writer->size) {
-    size_t needed = writer->size + size + SPARE_BYTES;
-    size_t capacity = needed > 2 * writer->capacity ? needed : 2 * writer->capacity;
-    char *bytes = realloc(writer->bytes, capacity);
-    if (!bytes) {
-      writer->failed = true;
-      return NULL;
-    }
-    writer->bytes = bytes;
-    writer->capacity = capacity;
-  }
   writer->size += size;
   return writer->bytes + writer->size - size;
 }
 
-void gm_write_encoded(GmWriter *writer, const void *bytes, size_t size) {
+static inline int append(void *writer, const char *bytes, size_t size) {
   char *space = extend(writer, size);
   if (space && size)
     memcpy(space, bytes, size);
-}
-
-static int append(void *writer, const char *bytes, size_t size) {
-  gm_write_encoded(writer, bytes, size);
   return 0;
 }
+
+void gm_write_encoded(GmWriter *writer, const void *bytes, size_t size) { append(writer, bytes, size); }
 
 #define PACKER(writer) (&(msgpack_packer){writer, append})
 
@@ -71,7 +70,7 @@ void gm_write_text(GmWriter *writer, GmText text) {
   if (!fits_length(writer, text.length))
     return;
   msgpack_pack_str(PACKER(writer), text.length);
-  gm_write_encoded(writer, text.bytes, text.length);
+  append(writer, text.bytes, text.length);
 }
 
 void gm_write_list(GmWriter *writer, size_t count) {
