@@ -29,16 +29,23 @@ static void add_option(Arguments *arguments, const char *name, const char *value
   arguments->words[arguments->count++] = value;
 }
 
-static void add_limit(Arguments *arguments, const char *name, int64_t value) {
+static void add_number(Arguments *arguments, const char *name, int64_t value) {
   char *text = arguments->numbers[arguments->count];
   snprintf(text, sizeof arguments->numbers[0], "%" PRId64, value);
+  add_option(arguments, name, text);
+}
+
+static void add_limit(Arguments *arguments, const char *name, int64_t value) {
   if (value > 0)
-    add_option(arguments, name, text);
+    add_number(arguments, name, value);
 }
 
 static void list_arguments(Arguments *arguments, const Config *config, const char *device, bool throwaway) {
   *arguments = (Arguments){.words = {"gpumatd"}, .count = 1};
   add_option(arguments, "--worker", device);
+  int gpu = gpu_named((GmText){device, strlen(device)});
+  if (gpu >= 0 && gpu < config->gpus.count)
+    add_number(arguments, "--ordinal", config->gpus.ordinals[gpu]);
   add_limit(arguments, "--throwaway", throwaway);
   if (*config->cache_directory)
     add_option(arguments, "--cache-dir", config->cache_directory);

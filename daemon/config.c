@@ -17,7 +17,7 @@
 #define MIB (INT64_C(1) << 20)
 #define NO_BOUND (INT64_C(1) << 60)
 
-typedef enum { PATH, DEVICE, USER, YES_OR_NO, OCTAL, AMOUNT, SECONDS } SettingKind;
+typedef enum { PATH, DEVICE, GPUS, USER, YES_OR_NO, OCTAL, AMOUNT, SECONDS } SettingKind;
 
 typedef struct {
   const char *section, *name;
@@ -31,6 +31,7 @@ static const Setting settings[] = {
     {"daemon", "socket", PATH, AT(socket)},
     {"daemon", "socket_mode", OCTAL, AT(socket_mode), 0600, 0777},
     {"daemon", "device", DEVICE, AT(device)},
+    {"daemon", "gpus", GPUS, AT(gpus)},
     {"daemon", "cache_directory", PATH, AT(cache_directory)},
     {"daemon", "idle_exit", SECONDS, AT(idle_ms), 0, NO_BOUND},
     {"daemon", "stop_seconds", SECONDS, AT(stop_ms), 0, NO_BOUND},
@@ -175,11 +176,47 @@ static bool set_user(const Setting *setting, const char *text, uid_t *to, GmErro
   return true;
 }
 
+static bool set_gpus(const char *text, GpuList *to, GmError *error) {
+  to->count = 0;
+  if (strcmp(text, "all") == 0)
+    return true;
+  for (const char *at = text; isdigit((unsigned char)*at) && to->count < MOST_GPUS;) {
+    char *end;
+    long ordinal = strtol(at, &end, 10);
+    if (ordinal > INT16_MAX)
+      break;
+    to->ordinals[to->count++] = (int)ordinal;
+    if (!*end)
+      return true;
+    at = end + strspn(end, " ");
+    if (*at++ != ',')
+      break;
+    at += strspn(at, " ");
+  }
+  return gm_fail(error, GM_BAD_REQUEST, "`gpus` must be all, or up to %d numbers such as 0,2; not `%s`",
+                 MOST_GPUS, text);
+}
+
+int gpu_named(GmText name) {
+  const size_t prefix = sizeof "cuda:" - 1;
+  if (name.length <= prefix || name.length > prefix + 4 || memcmp(name.bytes, "cuda:", prefix) != 0)
+    return -1;
+  int number = 0;
+  for (size_t i = prefix; i < name.length; i++) {
+    if (!isdigit((unsigned char)name.bytes[i]))
+      return -1;
+    number = 10 * number + (name.bytes[i] - '0');
+  }
+  return number;
+}
+
 static bool apply(const Setting *setting, const char *value, void *to, GmError *error) {
   if (setting->kind == DEVICE)
     return set_device(value, to, error);
   if (setting->kind == USER)
     return set_user(setting, value, to, error);
+  if (setting->kind == GPUS)
+    return set_gpus(value, to, error);
   if (setting->kind == YES_OR_NO) {
     *(bool *)to = strcmp(value, "yes") == 0;
     return *(bool *)to || strcmp(value, "no") == 0 ||

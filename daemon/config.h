@@ -3,6 +3,7 @@
 #define GPUMAT_DAEMON_CONFIG_H
 
 #include "protocol/error.h"
+#include "protocol/value.h"
 
 #include <limits.h>
 #include <sys/types.h>
@@ -20,11 +21,20 @@ typedef enum {
   QUOTA_COUNT
 } Quota;
 
+enum { MOST_GPUS = 64 };
+
+// Which of CUDA's devices are cuda:0, cuda:1 and so on. With none, they all are, in CUDA's order.
+typedef struct {
+  int count;
+  int ordinals[MOST_GPUS];
+} GpuList;
+
 typedef enum { USE_AUTO, USE_GPU, USE_CPU } DeviceChoice;
 
 typedef struct {
   char socket[PATH_MAX], cache_directory[PATH_MAX];
   DeviceChoice device;
+  GpuList gpus;
   int64_t socket_mode, poll_microseconds;
   int64_t idle_ms, stop_ms, start_ms, hang_ms, source_ms;
   bool source_from_anyone, log_jobs;
@@ -41,5 +51,7 @@ void config_set_defaults(Config *config);
 bool config_set(Config *config, const char *section, const char *name, const char *value, GmError *error);
 bool config_read_file(Config *config, const char *path, GmError *error);
 const char *config_quota_name(Quota quota);
+
+int gpu_named(GmText name); // the N of cuda:N, or -1
 
 #endif

@@ -16,6 +16,9 @@ typedef struct {
   uv_loop_t loop;
   struct Helpers *helpers;
   List users, workers, tallies;
+  struct Supervised *gpus[MOST_GPUS]; // their shared workers
+  int gpu_count;
+  bool knows_gpus;
   List stirred;              // links with something to send, or a state to look at again
   List woken;                // requests whose wait is over
   List awaiting_starts;      // requests that want to hear from every worker that is starting

@@ -34,6 +34,12 @@ static void count_running(const Request *request, int change) {
   }
 }
 
+static void count_waiting(const Request *request, int change) {
+  Queue *queue = request->job.line->queue;
+  queue->waiting_count += change;
+  queue->long_waiting_count += request->job.brief ? 0 : change;
+}
+
 void queue_remove(Request *request) {
   Line *line = request->job.line;
   list_remove(&request->place);
@@ -42,7 +48,7 @@ void queue_remove(Request *request) {
   if (request->job.running)
     count_running(request, -1);
   else
-    line->queue->waiting_count--;
+    count_waiting(request, -1);
   request->job.line = NULL;
   request->job.running = request->job.sent = false;
   if (line->running_count == 0 && list_is_empty(&line->brief) && list_is_empty(&line->other)) {
@@ -81,7 +87,7 @@ static void add(Queue *queue, Request *request, void (*insert)(List *, List *)) 
     return;
   }
   request->job.line = line;
-  queue->waiting_count++;
+  count_waiting(request, 1);
   insert(request->job.brief ? &line->brief : &line->other, &request->place);
 }
 
@@ -90,6 +96,17 @@ void queue_add_first(Queue *queue, Request *request) { add(queue, request, list_
 
 static Request *first_of(const List *list) {
   return list_is_empty(list) ? NULL : OWNER(list->next, Request, place);
+}
+
+int queue_peek_waiting(const Queue *queue, Request **into, int most) {
+  int count = 0;
+  LIST_EACH (each, &queue->lines) {
+    const List *lists[] = {&OWNER(each, Line, node)->brief, &OWNER(each, Line, node)->other};
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+      for (const List *node = lists[i]->next; node != lists[i] && count < most; node = node->next)
+        into[count++] = OWNER(node, Request, place);
+  }
+  return count;
 }
 
 void queue_take_waiting(Queue *queue, List *into) {
@@ -105,7 +122,7 @@ void queue_take_waiting(Queue *queue, List *into) {
   LIST_EACH (node, into) {
     OWNER(node, Request, place)->job.line = NULL;
   }
-  queue->waiting_count = 0;
+  queue->waiting_count = queue->long_waiting_count = 0;
 }
 
 Request *queue_find_sent(const Queue *queue, uint64_t serial) {
@@ -178,7 +195,7 @@ static void send_to_worker(Request *request) {
 
 static void start(Queue *queue, Request *request) {
   request->job.running = true;
-  queue->waiting_count--;
+  count_waiting(request, -1);
   count_running(request, 1);
   list_append(&queue->running, &request->place);
   list_append(&queue->lines, &request->job.line->node);

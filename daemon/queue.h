@@ -10,7 +10,8 @@ typedef struct {
   List lines;
   List running; // oldest first
   int lanes;
-  int waiting_count, running_count, long_count;
+  int waiting_count, running_count;
+  int long_waiting_count, long_count; // of those, the ones that are not brief
 } Queue;
 
 void queue_init(Queue *queue, int lanes);
@@ -23,6 +24,7 @@ void queue_add_first(Queue *queue, Request *request);
 void queue_dispatch(Queue *queue);
 
 Request *queue_find_sent(const Queue *queue, uint64_t serial);
+int queue_peek_waiting(const Queue *queue, Request **into, int most); // the first few; gives how many
 void queue_take_waiting(Queue *queue, List *into);
 void queue_remove(Request *request);
 

@@ -87,7 +87,7 @@ void report_devices(Request *request) {
     list_append(&daemon->awaiting_starts, &request->place);
     return;
   }
-  int gpus = daemon->config.device == USE_CPU ? 0 : route_gpu_count(daemon) ? route_gpu_count(daemon) : 1;
+  int gpus = daemon->gpu_count;
   Parcel parcel = {0};
   gm_write_result_head(&parcel.writer, request->message->id);
   GmOpenMap map = gm_open_map(&parcel.writer);

@@ -25,6 +25,7 @@ typedef struct {
   struct Line *line;       // while it is queued or running
   bool running, sent;      // has a lane; the worker has been told
   bool automatic;          // `device` is auto
+  bool may_move;           // any GPU will do
   bool may_hand_back;      // a GPU's worker may answer that the CPU's would be faster
   bool handed_back;
   bool brief;       // known to take next to no time
@@ -32,6 +33,7 @@ typedef struct {
   int kills;        // of workers while it ran, through no fault of its own
   int cancel_ticks; // of the supervisor's clock, since the worker was told to stop it
   uint64_t sent_ns;
+  int64_t input_bytes;
   int64_t done, total;
 } JobState;
 

@@ -1,33 +1,24 @@
 #include "daemon/route.h"
 
+#include "daemon/gpus.h"
 #include "daemon/inputs.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_GPUS = 64, BRIEF_BYTES = 1 << 20 };
+enum { BRIEF_BYTES = 1 << 20 };
 
 const char *route_fallback_reason(const Daemon *daemon) {
-  const Supervised *gpu =
-      daemon->config.device == USE_AUTO ? supervisor_find(daemon, "cuda:0", ROLE_SHARED) : NULL;
-  return gpu && gpu->given_up && !gpu->hello ? gpu->problem.message : NULL;
+  return daemon->config.device == USE_AUTO && gpus_never_worked(daemon) ? daemon->gpus[0]->problem.message
+                                                                        : NULL;
 }
 
 const char *route_default_device(const Daemon *daemon) {
-  return daemon->config.device == USE_CPU || route_fallback_reason(daemon) ? "cpu" : "cuda:0";
-}
-
-int route_gpu_count(const Daemon *daemon) {
-  LIST_EACH (node, &daemon->workers) {
-    const Supervised *worker = OWNER(node, Supervised, node);
-    if (worker->hello && strcmp(worker->device, "cpu") != 0) {
-      int64_t count = gm_integer(gm_get(worker->hello->params, "device_count"), 1);
-      return count < MOST_GPUS ? (int)count : MOST_GPUS;
-    }
-  }
-  return 0;
+  if (daemon->config.device == USE_CPU || route_fallback_reason(daemon))
+    return "cpu";
+  const Supervised *gpu = gpus_first_usable(daemon);
+  return gpu ? gpu->device : "cuda:0";
 }
 
 void route_wake_default(Daemon *daemon) {
@@ -36,33 +27,27 @@ void route_wake_default(Daemon *daemon) {
     supervisor_wake(worker);
 }
 
-// -1 unless it is `gpu` or `cuda:N`.
-static int gpu_number(GmText name) {
-  const size_t prefix = sizeof "cuda:" - 1;
-  if (gm_text_equals(name, "gpu"))
-    return 0;
-  if (name.length <= prefix || name.length > prefix + 4 || memcmp(name.bytes, "cuda:", prefix) != 0)
-    return -1;
-  int number = 0;
-  for (size_t i = prefix; i < name.length; i++) {
-    if (!isdigit((unsigned char)name.bytes[i]))
-      return -1;
-    number = 10 * number + (name.bytes[i] - '0');
-  }
-  return number;
-}
-
-static bool name_gpu(const Daemon *daemon, GmText asked, char device[static 16], GmError *error) {
-  int number = gpu_number(asked), count = route_gpu_count(daemon);
+static bool may_use_gpu(const Daemon *daemon, int number, const GmValue *asked, GmError *error) {
   if (number < 0)
     return gm_fail(error, GM_BAD_REQUEST, "`device` must be auto, gpu, cuda:N, cpu or reference, not `%.*s`",
-                   GM_SHOW(asked));
+                   GM_SHOW(gm_text(asked)));
   if (daemon->config.device == USE_CPU)
     return gm_fail(error, GM_NO_DEVICE, "this daemon was started with `--device cpu`, and uses no GPU");
-  if (number >= (count ? count : MOST_GPUS))
-    return gm_fail(error, GM_NO_DEVICE, "there is no cuda:%d; `devices` lists what there is", number);
-  snprintf(device, 16, "cuda:%d", number);
-  return true;
+  return number < (daemon->knows_gpus ? daemon->gpu_count : MOST_GPUS) ||
+         gm_fail(error, GM_NO_DEVICE, "there is no cuda:%d; `devices` lists what there is", number);
+}
+
+static Supervised *choose_gpu(Request *request, const GmValue *asked, GmError *error) {
+  Daemon *daemon = request->user->daemon;
+  request->job.may_move = request->job.automatic || gm_text_is(asked, "gpu");
+  int number = request->job.may_move ? 0 : gpu_named(gm_text(asked));
+  if (!may_use_gpu(daemon, number, asked, error))
+    return NULL;
+  if (request->job.may_move)
+    return gpus_choose(daemon, request);
+  char device[24];
+  snprintf(device, sizeof device, "cuda:%d", number);
+  return supervisor_get(daemon, device, ROLE_SHARED);
 }
 
 static bool has_source(const Request *request) { return gm_get(request->message->params, "source") != NULL; }
@@ -73,20 +58,15 @@ static bool is_doctor(const Request *request) { return strcmp(request->method->f
 static Supervised *choose_worker(Request *request, GmError *error) {
   Daemon *daemon = request->user->daemon;
   const GmValue *asked = gm_get(request->message->params, "device");
-  char gpu[16];
-  const char *device = gpu;
   request->job.automatic = !asked || gm_text_is(asked, "auto");
   request->job.may_hand_back =
       request->job.automatic && daemon->config.device == USE_AUTO && !request->job.handed_back;
-  if (is_doctor(request) || request->job.handed_back)
-    device = "cpu";
-  else if (request->job.automatic)
-    device = route_default_device(daemon);
-  else if (gm_text_is(asked, "cpu") || gm_text_is(asked, "reference"))
-    device = "cpu";
-  else if (!name_gpu(daemon, gm_text(asked), gpu, error))
-    return NULL;
-  Supervised *worker = supervisor_get(daemon, device, is_doctor(request) ? ROLE_THROWAWAY : ROLE_SHARED);
+  request->job.may_move = false;
+  bool on_cpu = is_doctor(request) || request->job.handed_back ||
+                (request->job.automatic ? daemon->config.device == USE_CPU || route_fallback_reason(daemon)
+                                        : gm_text_is(asked, "cpu") || gm_text_is(asked, "reference"));
+  Supervised *worker = on_cpu ? supervisor_get(daemon, "cpu", is_doctor(request) ? ROLE_THROWAWAY : ROLE_SHARED)
+                              : choose_gpu(request, asked, error);
   if (!worker)
     gm_fail_memory(error);
   return worker;
@@ -108,10 +88,12 @@ static void place(Request *request) {
     else
       gm_fail_memory(&error);
   }
-  if (worker && worker->state != WORKER_UNAVAILABLE)
-    queue_add(&worker->queue, request);
-  else
+  if (!worker || worker->state == WORKER_UNAVAILABLE) {
     request_fail(request, worker ? &worker->problem : &error);
+    return;
+  }
+  gpus_note_copies(worker, request);
+  queue_add(&worker->queue, request);
 }
 
 static bool is_allowed(const Request *request, InputSurvey survey, GmError *error) {
@@ -133,6 +115,7 @@ void route_job(Request *request) {
     request_fail(request, &error);
     return;
   }
+  request->job.input_bytes = survey.bytes;
   request->job.may_stall = survey.may_stall;
   request->job.brief =
       survey.bytes <= BRIEF_BYTES && !survey.may_stall && strcmp(request->method->family, "reduce") == 0;
@@ -150,16 +133,17 @@ bool route_if_handed_back(Request *request, GmMessage *answer) {
 }
 
 void route_away_from(Supervised *worker) {
-  bool falls_back = worker->role == ROLE_SHARED && strcmp(worker->device, "cuda:0") == 0 &&
-                    route_fallback_reason(worker->daemon);
+  bool is_gpu = worker->role == ROLE_SHARED && worker->gpu >= 0;
+  const Supervised *other = is_gpu ? gpus_first_usable(worker->daemon) : NULL;
+  bool has_other = other && !other->given_up, falls_back = is_gpu && route_fallback_reason(worker->daemon);
   List waiting;
   list_init(&waiting);
   queue_take_waiting(&worker->queue, &waiting);
-  if (falls_back)
+  if (has_other || falls_back)
     route_wake_default(worker->daemon);
   for (List *node; (node = list_pop(&waiting));) {
     Request *request = OWNER(node, Request, place);
-    if (falls_back && request->job.automatic)
+    if ((has_other && request->job.may_move) || (falls_back && request->job.automatic))
       place(request);
     else
       request_fail(request, &worker->problem);

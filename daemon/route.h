@@ -6,7 +6,6 @@
 
 const char *route_default_device(const Daemon *daemon);
 const char *route_fallback_reason(const Daemon *daemon); // NULL unless `auto` has settled for the CPU
-int route_gpu_count(const Daemon *daemon);               // 0 until some GPU worker has said
 
 void route_wake_default(Daemon *daemon);
 void route_job(Request *request);

@@ -1,9 +1,11 @@
 #include "daemon/run.h"
 
 #include "daemon/command_line.h"
+#include "daemon/gpus.h"
 #include "daemon/listener.h"
 #include "daemon/route.h"
 #include "daemon/tally.h"
+#include "protocol/heap.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -14,6 +16,7 @@
 #include <unistd.h>
 
 enum { SPARE_DESCRIPTORS = 1024, LAST_REPLIES_MS = 1000, LAST_CHILDREN_MS = 5000, STOP_MARGIN_SECONDS = 15 };
+enum { QUIET_MS = 200 };
 
 typedef enum {
   SERVING,
@@ -30,7 +33,7 @@ typedef struct {
   uv_prepare_t turn;
   uv_idle_t polling;
   uint64_t poll_until_ns;
-  uv_timer_t idle, deadline, watchdog;
+  uv_timer_t quiet, idle, deadline, watchdog;
   uv_signal_t terminate, interrupt;
 } Run;
 
@@ -160,11 +163,17 @@ static void keep_polling(Run *run) {
   uv_idle_start(&run->polling, on_polling);
 }
 
+static void on_quiet(uv_timer_t *timer) {
+  (void)timer;
+  gm_heap_return_freed();
+}
+
 static void catch_up(Daemon *daemon) {
   do {
     for (List *node; (node = list_pop(&daemon->woken));)
       request_resume(OWNER(node, Request, place));
     supervisor_dispatch(daemon);
+    gpus_even_out(daemon);
     if (list_is_empty(&daemon->stirred) && list_is_empty(&daemon->woken))
       return;
     for (List *node; (node = list_pop(&daemon->stirred));) {
@@ -180,6 +189,8 @@ static void on_turn(uv_prepare_t *turn) {
   catch_up(daemon);
   if (daemon->heard && daemon->config.poll_microseconds > 0)
     keep_polling(run);
+  if (daemon->heard)
+    uv_timer_start(&run->quiet, on_quiet, QUIET_MS, 0);
   daemon->heard = false;
   if (run->phase != SERVING)
     continue_stopping(run);
@@ -200,6 +211,7 @@ static void start_handles(Run *run) {
   uv_prepare_init(loop, &run->turn);
   uv_prepare_start(&run->turn, on_turn);
   uv_idle_init(loop, &run->polling);
+  uv_timer_init(loop, &run->quiet);
   uv_timer_init(loop, &run->idle);
   uv_timer_init(loop, &run->deadline);
   uv_timer_init(loop, &run->watchdog);
@@ -233,6 +245,7 @@ static void prepare_process(void) {
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, NULL);
   signal(SIGPIPE, SIG_IGN);
+  gm_heap_keep_freed();
 }
 
 // Signals are caught before the socket appears, so whoever can connect can also stop the daemon cleanly.
@@ -254,6 +267,7 @@ static bool start(Run *run, GmError *error) {
     return false;
   log_event((LogEvent){LOG_INFO, "started", {{"VERSION", GPUMAT_VERSION}}},
             "version " GPUMAT_VERSION " is listening");
+  gpus_open(daemon);
   route_wake_default(daemon);
   sd_notify(false, "READY=1");
   return true;

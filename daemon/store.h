@@ -21,6 +21,7 @@ typedef struct {
   GmArray array;
   GmDense labels; // of its rows; `fd` is -1 if there are none
   Load load;
+  uint64_t on_gpus; // a bit for each that a job has taken it to
   char name[LONGEST_KEPT_NAME + 1];
 } Kept;
 

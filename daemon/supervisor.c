@@ -1,6 +1,7 @@
 #include "daemon/supervisor.h"
 
 #include "daemon/blame.h"
+#include "daemon/gpus.h"
 #include "daemon/result.h"
 #include "daemon/route.h"
 #include "protocol/entries.h"
@@ -48,6 +49,7 @@ static void stop_process(Supervised *worker, uint64_t grace_ms) {
   worker->child = NULL;
   worker->used_bytes = worker->pooled_bytes = 0;
   worker->state = WORKER_STOPPED;
+  gpus_forget_copies(worker);
   uv_timer_stop(&worker->clock);
   uv_timer_stop(&worker->restart);
   list_append_all(&worker->daemon->woken, &worker->daemon->awaiting_starts);
@@ -138,6 +140,8 @@ static void become_ready(Supervised *worker, GmMessage *hello) {
   worker->given_up = false;
   worker->failed_starts = 0;
   worker->ready_ms = now(worker);
+  if (worker->gpu >= 0)
+    gpus_learn_count(worker->daemon, hello->params);
   list_append_all(&worker->daemon->woken, &worker->daemon->awaiting_starts);
 }
 
@@ -168,6 +172,8 @@ static void take_notification(Supervised *worker, const GmMessage *message) {
   } else if (gm_text_equals(message->method, "fault") || gm_text_equals(message->method, "failed")) {
     GmError cause;
     gm_error_read(gm_get(message->params, "error"), &cause);
+    if (worker->gpu >= 0)
+      gpus_learn_count(worker->daemon, message->params);
     lose(worker, LOSS_FAULT, &cause);
   }
 }
@@ -338,7 +344,7 @@ Supervised *supervisor_get(Daemon *daemon, const char *device, Role role) {
   Supervised *worker = supervisor_find(daemon, device, role);
   if (worker || !(worker = malloc(sizeof *worker)))
     return worker;
-  *worker = (Supervised){.daemon = daemon, .role = role};
+  *worker = (Supervised){.daemon = daemon, .role = role, .gpu = gpu_named((GmText){device, strlen(device)})};
   snprintf(worker->device, sizeof worker->device, "%s", device);
   queue_init(&worker->queue, role == ROLE_SHARED ? LANES : 1);
   uv_timer_init(&daemon->loop, &worker->clock);
@@ -396,6 +402,7 @@ static void close_second_timer(uv_handle_t *clock) {
 }
 
 void supervisor_close_all(Daemon *daemon) {
+  daemon->gpu_count = 0;
   for (List *node; (node = list_pop(&daemon->workers));) {
     Supervised *worker = OWNER(node, Supervised, node);
     stop_process(worker, GRACE_MS);

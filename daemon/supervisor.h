@@ -19,10 +19,11 @@ typedef enum {
   ROLE_THROWAWAY, // a new process for each job, killed when that ends: for code that is not ours
 } Role;
 
-typedef struct {
+typedef struct Supervised {
   List node;
   Daemon *daemon;
   char device[16];
+  int gpu; // the N of cuda:N, or -1
   Role role;
   WorkerState state;
   Queue queue;

@@ -17,6 +17,8 @@ typedef struct {
   char label[16]; // "cuda:0" or "cpu"
   char name[256];
   int architecture;               // 90 for sm_90; 0 for the CPU
+  int ordinal;                    // CUDA's number for it, which need not be the label's
+  int gpu_count;                  // that CUDA finds; set even if this one cannot be opened
   int processors;                 // multiprocessors, or the CPU threads that jobs may use
   int64_t memory_bytes;           // that jobs may use
   int64_t shared_bytes_per_block; // the most that a launch may ask for

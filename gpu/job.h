@@ -101,6 +101,12 @@ void job_start_source(const Job *job, Text *source);
 
 // Compiles, or finds in the caches. Frees `source` either way.
 Module *job_compile(Job *job, Text *source);
+
+// The same for a source that follows from at most 128 bytes, padding included. It is started and printed only
+// if its kernels are not loaded yet.
+typedef void PrintRecipe(Text *source, const void *recipe);
+Module *job_compile_recipe(Job *job, PrintRecipe *print, const void *recipe, size_t size);
+
 Kernel *job_kernel(Job *job, Module *module, const char *name);
 
 // How many blocks of this kernel the whole device holds at once; on the CPU, its threads. 0 on failure.

@@ -38,6 +38,8 @@ static bool read_facts(Device *device, DeviceFacts *facts, GmError *error) {
   device->shared_bytes_per_block =
       properties.sharedMemPerBlockOptin ? (int)properties.sharedMemPerBlockOptin : 48 << 10;
   *facts = (DeviceFacts){.architecture = 10 * properties.major + properties.minor,
+                         .ordinal = device->ordinal,
+                         .gpu_count = device->count,
                          .processors = device->processors,
                          .memory_bytes = (int64_t)properties.totalGlobalMem,
                          .shared_bytes_per_block = device->shared_bytes_per_block};
@@ -56,7 +58,9 @@ static Device *open_device(int ordinal, DeviceFacts *facts, Compiler *compiler, 
   *device = (Device){.ordinal = ordinal,
                      .copy_threads = processors < MOST_COPY_THREADS ? processors : MOST_COPY_THREADS,
                      .mutex = PTHREAD_MUTEX_INITIALIZER};
-  if (count_devices(device, error) && read_facts(device, facts, error) &&
+  bool exists = count_devices(device, error);
+  facts->gpu_count = device->count;
+  if (exists && read_facts(device, facts, error) &&
       nvrtc_describe(facts->architecture, compiler, device->compiler, sizeof device->compiler, error) &&
       cuda_enter(device, error) &&
       cuda_ok(cudaDeviceGetStreamPriorityRange(&device->bulk_priority, &device->urgent_priority), "starting",

@@ -76,7 +76,7 @@ static void append_sources(Text *all, const Holding *newest) {
     while (holding->next != done)
       holding = holding->next;
     if (holding->kind == HOLDS_MODULE)
-      text_append(all, holding->entry->key);
+      text_append(all, module_source(holding->entry->value));
     done = holding;
   }
 }

@@ -5,10 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_MODULES = 256 };
+enum { MOST_MODULES = 256, MOST_RECIPE_BYTES = 128 };
 
 struct Module {
   void *code;
+  Text source;
   pthread_mutex_t mutex;
   Kernel *kernels; // those looked up so far
 };
@@ -22,8 +23,11 @@ static void destroy_module(void *context, void *value) {
     module->kernels = kernel->next;
     free(kernel);
   }
+  text_free(&module->source);
   free(module);
 }
+
+const char *module_source(const Module *module) { return module->source.bytes; }
 
 void modules_init(Runtime *runtime) { cache_init(&runtime->modules, MOST_MODULES, destroy_module, runtime); }
 
@@ -53,47 +57,67 @@ static void *load_code(Job *job, const char *source) {
   return code;
 }
 
-static Module *make_module(Job *job, const char *source) {
-  Module *module = malloc(sizeof *module);
+// Takes the source over if it succeeds.
+static Module *make_module(Job *job, Text *source) {
+  Module *module = source->failed ? NULL : malloc(sizeof *module);
   if (!module) {
     gm_fail_memory(&job->error);
     return NULL;
   }
-  *module = (Module){.code = load_code(job, source), .mutex = PTHREAD_MUTEX_INITIALIZER};
-  if (module->code)
-    return module;
-  free(module);
-  return NULL;
+  *module = (Module){load_code(job, source->bytes), *source, PTHREAD_MUTEX_INITIALIZER};
+  if (!module->code) {
+    free(module);
+    return NULL;
+  }
+  *source = (Text){0};
+  return module;
 }
 
-// The source itself is the key here: hashing it would take longer than a small job does.
-static Module *acquire_module(Job *job, const Text *source) {
+static CacheEntry *hold_module(Job *job, const void *key, size_t key_size) {
   Cache *modules = &job->own->runtime->modules;
   Holding *holding = job_hold(job);
   if (!holding)
     return NULL;
   holding->kind = HOLDS_MODULE;
-  holding->entry = cache_acquire_ready(modules, source->bytes, source->length + 1);
+  holding->entry = cache_acquire_ready(modules, key, key_size);
   if (!holding->entry && job_may_wait(job))
-    holding->entry =
-        cache_acquire(modules, source->bytes, source->length + 1, job->own->cancelled, &job->error);
-  if (!holding->entry)
-    return NULL;
-  if (!holding->entry->value)
-    cache_publish(modules, holding->entry, make_module(job, source->bytes));
-  return holding->entry->value;
+    holding->entry = cache_acquire(modules, key, key_size, job->own->cancelled, &job->error);
+  return holding->entry;
 }
 
-Module *job_compile(Job *job, Text *source) {
-  double start = clock_seconds();
-  Module *module = NULL;
-  if (source->failed || !source->bytes)
-    gm_fail_memory(&job->error);
-  else
-    module = acquire_module(job, source);
+static Module *end_compile(Job *job, CacheEntry *entry, Text *source, double start) {
+  if (entry && !entry->value)
+    cache_publish(&job->own->runtime->modules, entry, make_module(job, source));
   text_free(source);
   job->own->compile_seconds += clock_seconds() - start;
-  return module;
+  return entry ? entry->value : NULL;
+}
+
+// The source itself is the key here: hashing it would take longer than a small job does.
+Module *job_compile(Job *job, Text *source) {
+  double start = clock_seconds();
+  if (source->failed || !source->bytes)
+    gm_fail_memory(&job->error);
+  return end_compile(job, hold_module(job, source->bytes, source->length + 1), source, start);
+}
+
+// No source starts with a zero, so the two kinds of key cannot meet.
+Module *job_compile_recipe(Job *job, PrintRecipe *print, const void *recipe, size_t size) {
+  double start = clock_seconds();
+  char key[1 + sizeof print + MOST_RECIPE_BYTES] = {0};
+  if (size > MOST_RECIPE_BYTES) {
+    gm_fail(&job->error, GM_INTERNAL, "a kernel's recipe is too long");
+    return NULL;
+  }
+  memcpy(key + 1, &print, sizeof print);
+  memcpy(key + 1 + sizeof print, recipe, size);
+  CacheEntry *entry = hold_module(job, key, 1 + sizeof print + size);
+  Text source = {0};
+  if (entry && !entry->value) {
+    job_start_source(job, &source);
+    print(&source, recipe);
+  }
+  return end_compile(job, entry, &source, start);
 }
 
 static Kernel *add_kernel(Job *job, Module *module, const char *name) {

@@ -5,6 +5,7 @@
 
 #include "gpu/runtime/quick.h"
 #include "protocol/channel.h"
+#include "protocol/heap.h"
 
 #include <math.h>
 #include <poll.h>
@@ -48,6 +49,7 @@ typedef struct Lanes {
 
   pthread_mutex_t mutex; // for all below, and each lane's stream, has_job and job_id
   bool has_listener, ticking;
+  bool has_worked; // since the last tick
   int count, idle, running;
   Lane all[MOST_LANES];
 } Lanes;
@@ -152,6 +154,7 @@ static bool set_timer(const Lanes *lanes, double seconds) {
 
 // With the mutex held.
 static void tick_soon(Lanes *lanes) {
+  lanes->has_worked = true;
   if (!lanes->ticking)
     lanes->ticking = set_timer(lanes, TICK_SECONDS);
 }
@@ -163,10 +166,11 @@ static void await_tick(Lanes *lanes) {
   if (read(lanes->tick, &ticks, sizeof ticks) < 0)
     return;
   pthread_mutex_lock(&lanes->mutex);
-  bool has_jobs = lanes->running > 0;
+  bool has_jobs = lanes->running > 0, was_quiet = !lanes->has_worked && !has_jobs;
+  lanes->has_worked = false;
   lanes->ticking = false;
-  if (lanes->idle + lanes->has_listener < lanes->count)
-    tick_soon(lanes);
+  if (!was_quiet || lanes->idle + lanes->has_listener < lanes->count)
+    lanes->ticking = set_timer(lanes, TICK_SECONDS);
   pthread_mutex_unlock(&lanes->mutex);
   if (has_jobs) {
     GmWriter message = {0};
@@ -176,6 +180,8 @@ static void await_tick(Lanes *lanes) {
   }
   double next_trim = pool_trim(&runtime->pool, (double)runtime->settings.pool_ms / 1000);
   send_memory_use(runtime);
+  if (was_quiet)
+    gm_heap_return_freed();
   pthread_mutex_lock(&lanes->mutex);
   if (!lanes->ticking)
     set_timer(lanes, next_trim);
@@ -332,6 +338,7 @@ static void *run_lane(void *argument) {
 }
 
 void serve_on_lanes(Runtime *runtime) {
+  gm_heap_keep_freed();
   // The daemon has applied the configured limits already.
   GmFrameLimits limits = {.bytes = SIZE_MAX / 4, .values = SIZE_MAX / 256, .depth = 32};
   Lanes lanes = {.runtime = runtime,

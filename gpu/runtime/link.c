@@ -52,6 +52,7 @@ void exit_with_notice(Runtime *runtime, const char *method, const GmError *error
   GmOpenMap params = gm_open_map(&message);
   gm_write_key(&message, &params, "error");
   gm_write_error(&message, error);
+  entry_integer(&message, &params, "device_count", runtime->facts.gpu_count);
   pthread_mutex_lock(&runtime->sending); // never unlocked: nothing may follow this
   if (!message.failed)
     send_locked(&message);

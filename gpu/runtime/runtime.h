@@ -13,7 +13,8 @@ enum { DAEMON_FD = 3, REMEMBERED_DROPS = 1024, EXPLAINED_KERNELS = 16 };
 
 typedef struct {
   const Backend *backend;
-  int ordinal;
+  const char *label; // the daemon's name for the device
+  int64_t ordinal;   // CUDA's number for it
   DiskCache disk;
   CompileLimits compile;
   int64_t job_bytes, device_bytes, formula_terms, formula_depth;
@@ -129,6 +130,7 @@ const void *quick_input(Job *job, const GmDense *dense);
 
 void record_launch(struct JobPrivate *own, Kernel *kernel, Launch launch);
 void modules_init(Runtime *runtime);
+const char *module_source(const Module *module);
 
 // ---- results.c
 

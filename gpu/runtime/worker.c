@@ -26,7 +26,8 @@ static bool read_device(const char *name, Settings *settings) {
   int64_t ordinal = 0;
   bool is_cuda = strncmp(name, "cuda:", 5) == 0 && read_count(name + 5, &ordinal) && ordinal <= INT16_MAX;
   settings->backend = is_cuda ? &cuda_backend : &cpu_backend;
-  settings->ordinal = (int)ordinal;
+  settings->label = name;
+  settings->ordinal = ordinal;
   return is_cuda || strcmp(name, "cpu") == 0;
 }
 
@@ -43,6 +44,7 @@ static bool read_option(const char *name, const char *value, Settings *settings)
                    : strcmp(name, "--formula-depth") == 0   ? &settings->formula_depth
                    : strcmp(name, "--job-bytes") == 0       ? &settings->job_bytes
                    : strcmp(name, "--device-bytes") == 0    ? &settings->device_bytes
+                   : strcmp(name, "--ordinal") == 0         ? &settings->ordinal
                    : strcmp(name, "--pool-ms") == 0         ? &settings->pool_ms
                                                             : NULL;
   return count && read_count(value, count);
@@ -100,9 +102,10 @@ static void open_pool(Runtime *runtime) {
 static void open_runtime(Runtime *runtime) {
   GmError error = {0};
   const Backend *backend = runtime->backend = runtime->settings.backend;
-  runtime->device = backend->open(runtime->settings.ordinal, &runtime->facts, &runtime->compiler, &error);
+  runtime->device = backend->open((int)runtime->settings.ordinal, &runtime->facts, &runtime->compiler, &error);
   if (!runtime->device)
     exit_with_notice(runtime, "failed", &error);
+  snprintf(runtime->facts.label, sizeof runtime->facts.label, "%s", runtime->settings.label);
   runtime->host_bytes = host_memory_bytes();
   open_pool(runtime);
   kept_copies_init(runtime);

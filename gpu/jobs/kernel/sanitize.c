@@ -99,6 +99,8 @@ static void converse(const Job *job, int socket, const char *tool, GmError *prob
 }
 
 static int spawn_tool(const Session *session, int tool, int socket, int log, pid_t *child) {
+  char ordinal[16];
+  snprintf(ordinal, sizeof ordinal, "%d", session->job->device->ordinal);
   const char *const argv[] = {session->sanitizer,
                               "--tool",
                               TOOLS[tool].name,
@@ -110,6 +112,8 @@ static int spawn_tool(const Session *session, int tool, int socket, int log, pid
                               session->worker,
                               "--worker",
                               session->job->device->label,
+                              "--ordinal",
+                              ordinal,
                               "--throwaway",
                               "1",
                               NULL};

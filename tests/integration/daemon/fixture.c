@@ -20,6 +20,14 @@ Fixture start_scripted(const char *device, const char *config) {
   return fixture;
 }
 
+Fixture start_with_file(const char *file, const char *device, const char *config) {
+  TestDaemon *daemon = test_daemon_new();
+  make_file(daemon, file);
+  daemon->pid = test_daemon_spawn(daemon, (TestDaemonOptions){"gpumatd-scripted", device, config});
+  test_daemon_await_socket(daemon);
+  return (Fixture){daemon, test_client_open(daemon)};
+}
+
 void finish(Fixture fixture) {
   test_client_close(fixture.client);
   test_daemon_stop(fixture.daemon);

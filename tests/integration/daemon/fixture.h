@@ -13,6 +13,7 @@ typedef struct {
 } Fixture;
 
 Fixture start_scripted(const char *device, const char *config);
+Fixture start_with_file(const char *file, const char *device, const char *config); // does not wait for it
 void finish(Fixture fixture);
 
 const char *path_in(const TestDaemon *daemon, const char *name); // valid until the next call

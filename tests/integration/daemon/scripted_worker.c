@@ -5,7 +5,8 @@
 //   fault   report a sticky CUDA error, and exit
 //   crash, kill, freeze   raise SIGUSR1, SIGKILL or SIGSTOP
 //
-// It has two GPUs, unless the file `no-gpu` exists; and is not ready while the file `slow-start` exists.
+// It has one GPU, or two if the file `two-gpus` exists. None opens while `no-gpu` exists, nor cuda:N while
+// `no-cuda:N` does; and no worker is ready while `slow-start` exists.
 #include "daemon/run.h"
 #include "protocol/channel.h"
 #include "protocol/entries.h"
@@ -13,6 +14,7 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -44,6 +46,7 @@ static void exit_with(const char *method, const GmError *error) {
   GmOpenMap map = gm_open_map(&writer);
   gm_write_key(&writer, &map, "error");
   gm_write_error(&writer, error);
+  entry_integer(&writer, &map, "device_count", exists("two-gpus") ? 2 : 0);
   post(&writer);
   _exit(1);
 }
@@ -135,13 +138,15 @@ static void tend_held_jobs(Script *script) {
 static void announce(const char *device, char **options) {
   while (exists("slow-start"))
     usleep(NAP_MS * 1000);
-  if (strcmp(device, "cpu") != 0 && exists("no-gpu"))
+  char absence[32];
+  snprintf(absence, sizeof absence, "no-%s", device);
+  if (strcmp(device, "cpu") != 0 && (exists("no-gpu") || exists(absence)))
     exit_with("failed", &(GmError){.code = GM_NO_DEVICE, .message = "the card is unplugged"});
   GmWriter writer = {0};
   gm_write_notification_head(&writer, "ready");
   GmOpenMap map = gm_open_map(&writer);
   entry_string(&writer, &map, "device", device);
-  entry_integer(&writer, &map, "device_count", 2);
+  entry_integer(&writer, &map, "device_count", exists("two-gpus") ? 2 : 1);
   for (; options[0] && options[1]; options += 2)
     entry_string(&writer, &map, options[0], options[1]);
   post(&writer);

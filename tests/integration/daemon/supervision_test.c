@@ -9,14 +9,6 @@ static const char *device_of(TestClient *client, const char *asked) {
   return test_string(test_call(client, "sum", "{x: [1], device: %s}", asked), "run.device");
 }
 
-static Fixture start_with_file(const char *file, const char *device, const char *config) {
-  TestDaemon *daemon = test_daemon_new();
-  make_file(daemon, file);
-  daemon->pid = test_daemon_spawn(daemon, (TestDaemonOptions){"gpumatd-scripted", device, config});
-  test_daemon_await_socket(daemon);
-  return (Fixture){daemon, test_client_open(daemon)};
-}
-
 static void jobs_and_kept_arrays_outlive_a_killed_worker(void **state) {
   (void)state;
   Fixture f = start_scripted(NULL, NULL);
@@ -159,14 +151,12 @@ static void a_gpu_that_has_gone_is_reported_until_it_returns(void **state) {
   finish(f);
 }
 
-static void other_devices_start_on_demand(void **state) {
+static void only_devices_that_exist_can_be_named(void **state) {
   (void)state;
   Fixture f = start_scripted("auto", NULL);
-  assert_int_equal(gm_count(test_find(test_call(f.client, "status", "{}"), "workers")), 1);
-  assert_string_equal(test_string(test_call(f.client, "devices", "{}"), "devices.1.state"), "stopped");
-  assert_string_equal(device_of(f.client, "cuda:1"), "cuda:1");
+  assert_string_equal(device_of(f.client, "cuda:0"), "cuda:0");
   assert_string_equal(device_of(f.client, "reference"), "cpu");
-  test_refused(f.client, GM_NO_DEVICE, "sum", "{x: [1], device: 'cuda:2'}");
+  test_refused(f.client, GM_NO_DEVICE, "sum", "{x: [1], device: 'cuda:1'}");
   finish(f);
   f = start_scripted("cpu", NULL);
   test_refused(f.client, GM_NO_DEVICE, "sum", "{x: [1], device: 'gpu'}");
@@ -185,7 +175,7 @@ int main(void) {
       cmocka_unit_test(auto_takes_the_cpu_if_there_never_was_a_gpu),
       cmocka_unit_test(gpu_never_falls_back),
       cmocka_unit_test(a_gpu_that_has_gone_is_reported_until_it_returns),
-      cmocka_unit_test(other_devices_start_on_demand),
+      cmocka_unit_test(only_devices_that_exist_can_be_named),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
