@@ -2,7 +2,7 @@
 
 #include "gpu/skeletons.h"
 
-#include <stdarg.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,33 +26,77 @@ static bool reserve(Text *text, size_t more) {
   return true;
 }
 
-static void append_bytes(Text *text, const char *bytes, size_t length) {
+void text_append(Text *text, const char *bytes) {
+  size_t length = strlen(bytes);
   if (!reserve(text, length))
     return;
-  memcpy(text->bytes + text->length, bytes, length);
+  memcpy(text->bytes + text->length, bytes, length + 1);
   text->length += length;
-  text->bytes[text->length] = '\0';
 }
 
-void text_append(Text *text, const char *bytes) { append_bytes(text, bytes, strlen(bytes)); }
+// Like vsnprintf, it counts what does not fit.
+typedef struct {
+  char *to;
+  size_t size, length;
+} Output;
 
-static void append_integer(Text *text, long long value) {
-  char digits[24], *end = digits + sizeof digits, *first = end;
-  for (long long rest = value; rest != 0 || first == end; rest /= 10)
-    *--first = (char)('0' + llabs(rest % 10));
+static void put(Output *output, char letter) {
+  if (output->length < output->size)
+    output->to[output->length] = letter;
+  output->length++;
+}
+
+static void put_integer(Output *output, long long value) {
+  char digits[24];
+  int count = 0;
+  for (long long rest = value; rest != 0 || count == 0; rest /= 10)
+    digits[count++] = (char)('0' + llabs(rest % 10));
   if (value < 0)
-    *--first = '-';
-  append_bytes(text, first, (size_t)(end - first));
+    put(output, '-');
+  while (count > 0)
+    put(output, digits[--count]);
 }
 
-static void append_formatted(Text *text, const char *format, va_list arguments) {
+// False at the first conversion that is not %s, %d or %lld.
+static bool put_usual(Output *output, const char *format, va_list arguments) {
+  for (const char *at = format; *at; at++) {
+    if (*at != '%') {
+      put(output, *at);
+    } else if (*++at == 's') {
+      for (const char *word = va_arg(arguments, const char *); *word; word++)
+        put(output, *word);
+    } else if (*at == 'd') {
+      put_integer(output, va_arg(arguments, int));
+    } else if (at[0] == 'l' && at[1] == 'l' && at[2] == 'd') {
+      put_integer(output, va_arg(arguments, long long));
+      at += 2;
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
+int text_format(char *to, size_t size, const char *format, va_list arguments) {
+  Output output = {to, size};
+  va_list copy;
+  va_copy(copy, arguments);
+  bool is_usual = put_usual(&output, format, copy);
+  va_end(copy);
+  if (!is_usual || output.length > INT_MAX)
+    return vsnprintf(to, size, format, arguments);
+  to[output.length < size ? output.length : size - 1] = '\0';
+  return (int)output.length;
+}
+
+void text_add(Text *text, const char *format, ...) {
   size_t wanted = USUAL_LINE;
   while (reserve(text, wanted)) {
-    va_list copy;
-    va_copy(copy, arguments);
+    va_list arguments;
+    va_start(arguments, format);
     size_t room = text->capacity - text->length;
-    int length = vsnprintf(text->bytes + text->length, room, format, copy);
-    va_end(copy);
+    int length = text_format(text->bytes + text->length, room, format, arguments);
+    va_end(arguments);
     if (length >= 0 && (size_t)length < room) {
       text->length += (size_t)length;
       return;
@@ -61,29 +105,6 @@ static void append_formatted(Text *text, const char *format, va_list arguments) 
     text->failed = length < 0;
     wanted = (size_t)length;
   }
-}
-
-// Every job prints its source, and vsnprintf would be half of a small one's work. So the usual conversions
-// are made here, and it gets what is left from the first other one on.
-void text_add(Text *text, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  for (;;) {
-    const char *mark = strchrnul(format, '%');
-    append_bytes(text, format, (size_t)(mark - format));
-    if (!*mark)
-      break;
-    format = mark + 2;
-    if (mark[1] == 's') {
-      text_append(text, va_arg(arguments, const char *));
-    } else if (mark[1] == 'd') {
-      append_integer(text, va_arg(arguments, int));
-    } else {
-      append_formatted(text, mark, arguments);
-      break;
-    }
-  }
-  va_end(arguments);
 }
 
 void text_free(Text *text) {

@@ -21,7 +21,7 @@ Operand operand(const char *format, ...) {
   Operand made;
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(made.text, sizeof made.text, format, arguments);
+  text_format(made.text, sizeof made.text, format, arguments);
   va_end(arguments);
   return made;
 }
@@ -30,7 +30,7 @@ Operand print_value(Printer *printer, const char *type, const char *format, ...)
   char value[8 * sizeof(Operand)];
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(value, sizeof value, format, arguments);
+  text_format(value, sizeof value, format, arguments);
   va_end(arguments);
   Operand name = operand("v%d", printer->temporaries++);
   text_add(printer->out, "%s %s = %s;\n", type, name.text, value);

@@ -16,7 +16,7 @@ static const double PROGRESS_SECONDS = 0.1;
 void job_describe_plan(Job *job, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(job->own->plan, sizeof job->own->plan, format, arguments);
+  text_format(job->own->plan, sizeof job->own->plan, format, arguments);
   va_end(arguments);
 }
 
@@ -24,7 +24,7 @@ void job_extend_plan(Job *job, const char *format, ...) {
   size_t length = strlen(job->own->plan);
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(job->own->plan + length, sizeof job->own->plan - length, format, arguments);
+  text_format(job->own->plan + length, sizeof job->own->plan - length, format, arguments);
   va_end(arguments);
 }
 
