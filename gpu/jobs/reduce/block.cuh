@@ -96,6 +96,7 @@ INLINE bool goes_on(const ReduceArgs &args, Watch &watch) {
   return !watch.stopped;
 }
 
+#if MERGES
 KERNEL merge(const __grid_constant__ ReduceArgs args) {
   int group = 1 << args.group_shift, lane = threadIdx.x & (group - 1), groups = THREADS >> args.group_shift;
   i64 outputs = args.outer * args.inner;
@@ -112,3 +113,4 @@ KERNEL merge(const __grid_constant__ ReduceArgs args) {
   }
   write_tally(args, tally);
 }
+#endif

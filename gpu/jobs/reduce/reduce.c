@@ -110,6 +110,7 @@ static bool plan(Job *job, void *opaque) {
   allocate_scratch(job, state);
   load_inputs(job, state);
   if (job_ok(job) && runs_kernels(job, state)) {
+    state->plan.variant.merges = job->executor == EXECUTOR_CUDA && state->plan.merge.blocks > 0;
     Module *module = reduce_compile(job, reduction, &state->plan.variant);
     state->fold = job_kernel(job, module, state->plan.variant.kernel);
     state->merge = state->plan.merge.blocks > 0 ? job_kernel(job, module, "merge") : NULL;

@@ -67,6 +67,7 @@ static void print_filters(Text *source, const Recipe *recipe, const Reduction *w
 static void print_source(Text *source, const Recipe *recipe, const Reduction *with_where) {
   const Variant *variant = &recipe->variant;
   print_filters(source, recipe, with_where);
+  text_add(source, "#define MERGES %d\n", variant->merges);
   print_elements(source, recipe->dtype, variant->long_indices);
   print_quantities(source, recipe, variant->long_indices);
   text_skeleton(source, "reduce/args.h");
