@@ -180,6 +180,7 @@ static void write_method(GmWriter *writer, const GmMethod *method) {
   entry_string(writer, &map, "name", method->name);
   entry_string(writer, &map, "help", method->help);
   entry_string(writer, &map, "example", method->example);
+  entry_bool(writer, &map, "wire_only", method->wire_only);
   entry_list(writer, &map, "parameters", params);
   for (size_t i = 0; i < params; i++)
     write_param(writer, gm_param_at(method, i));

@@ -21,6 +21,7 @@ GROUPS = (
     "fdtd",
     "folds",
     "files",
+    "python_client",
 )
 
 
