@@ -46,15 +46,14 @@ def shared_mappings():
 
 
 class Daemon:
-    def __init__(self, folder, limits=""):
+    def __init__(self, folder, limits="", program="gpumatd", device="cpu"):
         self.path = str(folder / "socket")
-        self.settings = folder / "settings"
-        self.settings.write_text(f"[limits]\n{limits}\n")
+        (folder / "settings").write_text(f"[limits]\n{limits}\n")
+        self.command = [BIN / program, "--socket", self.path, "--device", device, "--config", folder / "settings"]
         self.start()
 
     def start(self):
-        command = [BIN / "gpumatd", "--socket", self.path, "--device", "cpu", "--config", self.settings]
-        self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen(self.command, stderr=subprocess.DEVNULL)
         eventually(lambda: answers(self.path) or self.process.poll() is not None)
         assert self.process.poll() is None, "the daemon did not start"
 
