@@ -4,6 +4,7 @@ import gpumat
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+
 from support import BIN, Daemon
 
 pytestmark = pytest.mark.skipif(not (BIN / "gpumatd-double").exists(), reason="the CUDA double has not been built")

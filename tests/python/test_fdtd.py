@@ -4,6 +4,7 @@ import gpumat
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+
 from support import PLAIN
 
 
