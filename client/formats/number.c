@@ -75,8 +75,8 @@ static double power_of_two(int exponent) {
 
 static uint64_t power_of_five(int exponent) {
   int low = exponent < EXACT_TENS ? exponent : EXACT_TENS;
-  return (uint64_t)(int64_t)(tens[low] * power_of_two(-low)) *
-         ((uint64_t)(int64_t)tens[exponent - low] >> (exponent - low));
+  int high = exponent > EXACT_TENS ? exponent - EXACT_TENS : 0;
+  return (uint64_t)(int64_t)(tens[low] * power_of_two(-low)) * ((uint64_t)(int64_t)tens[high] >> high);
 }
 
 // 10^e is 5^e * 2^e, so integer arithmetic leaves just one rounding: the conversion to double.
