@@ -7,6 +7,13 @@
 enum { LINE_PML = 32 };
 static const double NEGLIGIBLE = 1e-200; // far above the subnormals, which are slow
 
+// In one dimension the line is as long as the grid, so the GPU waits for it.
+#ifdef __x86_64__
+#define WIDEST_VECTORS __attribute__((target_clones("avx2", "default")))
+#else
+#define WIDEST_VECTORS
+#endif
+
 static int compare_sites(const void *left, const void *right) {
   const Site *a = left, *b = right;
   for (int axis = 0; axis < AXES && a->field == b->field; axis++)
@@ -54,7 +61,7 @@ static bool open_line(Job *job, Drive *drive, const Plane *plane, Line *line) {
   line->stored = line->h + nodes;
   line->loss = line->stored + 2LL * LINE_PML;
   for (int k = 0; k < 2 * LINE_PML; k++)
-    line->loss[k] = absorption(k / 2.0, LINE_PML, scene->courant / sqrt(of[EPS] * of[MU]) / 2);
+    line->loss[k] = absorption(k % LINE_PML + 0.5 * (k < LINE_PML), LINE_PML, scene->courant / sqrt(of[EPS] * of[MU]) / 2);
   for (Factor f = 0; f < FACTORS; f++)
     line->factors[f] = factor_of(scene, plane->material, f);
   line->signs[0] = 1;
@@ -89,18 +96,18 @@ static void write_places(const Line *line, bool magnetic, double *row) {
 }
 
 // Nodes [1, end) of one field, from the differences of the other; those from `layer` on are in the PML.
-static void advance_nodes(Line *line, bool magnetic, int64_t end) {
-  double *restrict nodes = magnetic ? line->h : line->e;
-  const double *restrict other = magnetic ? line->e : line->h + 1;
+WIDEST_VECTORS static void advance_nodes(Line *line, bool magnetic, int64_t end) {
+  double *restrict nodes = magnetic ? line->h : line->e, *restrict stored = line->stored + (int64_t)magnetic * LINE_PML;
+  const double *restrict other = magnetic ? line->e : line->h + 1, *restrict loss = line->loss + (int64_t)magnetic * LINE_PML;
   double decay = magnetic ? 1 : line->factors[DECAY], gain = line->factors[magnetic ? H_GAIN : E_GAIN];
   int64_t layer = line->length + 1;
 #pragma omp simd
   for (int64_t m = 1; m < end; m++)
     nodes[m] = decay * nodes[m] + gain * (other[m] - other[m - 1]);
-  for (int64_t m = layer; m < end; m++) {
-    int64_t k = 2 * (m - layer) + !magnetic;
-    line->stored[k] += line->loss[k] * (line->stored[k] + other[m] - other[m - 1]);
-    nodes[m] += gain * line->stored[k];
+#pragma omp simd
+  for (int64_t k = 0; k < end - layer; k++) {
+    stored[k] += loss[k] * (stored[k] + other[layer + k] - other[layer + k - 1]);
+    nodes[layer + k] += gain * stored[k];
   }
 }
 

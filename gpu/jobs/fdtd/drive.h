@@ -13,7 +13,7 @@ typedef struct {
   int64_t first_column;  // of those for E, which those for H follow
   int64_t places;        // columns for each of the two
   double *e, *h;         // h[m] lies between e[m - 1] and e[m]
-  double *stored, *loss; // of its own PML: for E and H by turns
+  double *stored, *loss; // of its own PML: for E, and then for H
   double factors[FACTORS], scale;
   int signs[2]; // from E and H here to those of the scene
 } Line;

@@ -7,14 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WIDEST_LOAD = 16, LONGEST_MARCH = 32, MOST_THREADS = 512, CELLS_FOR_THREADS = 1 << 14 };
+enum { WARP = 32, WIDEST_LOAD = 16, BLOCKS_A_PROCESSOR = 2, LONGEST_MARCH = 16, MOST_THREADS = 512, CELLS_FOR_THREADS = 1 << 14 };
 
 typedef struct {
   const SceneFormula *formula;
   Statement *before, *after;
   Curls curls;
   int arrays[FIELDS];
-  int pack, blocks_a_processor;
+  int pack;
   Kernel *kernel;
   Launch launch;
 } Volume;
@@ -63,7 +63,7 @@ static void choose_tile(const Job *job, Volume *volume) {
     curls->tiles[1] = down;
   }
   int64_t columns = (int64_t)curls->tiles[1] * curls->tiles[2],
-          room = (int64_t)volume->blocks_a_processor * job->device->processors;
+          room = (int64_t)BLOCKS_A_PROCESSOR * job->device->processors;
   int planes = pieces(curls->extent[0] * columns, room);
   curls->tile[0] =
       forced_within(job, "chunk", planes < LONGEST_MARCH ? planes : LONGEST_MARCH, 1, curls->extent[0]);
@@ -83,9 +83,9 @@ static void choose_launch(const Job *job, Volume *volume) {
   while (2 * volume->pack <= forced_within(job, "pack", most, 1, most) &&
          scene->shape[2] % (2LL * volume->pack) == 0)
     volume->pack *= 2;
-  volume->launch.threads = forced_within(job, "threads", 256, 32, MOST_THREADS) / 32 * 32;
-  volume->blocks_a_processor =
-      forced_within(job, "blocks", volume->pack == most ? 2 : 3, 1, 1024 / volume->launch.threads);
+  // The widest packs need twice the registers.
+  int threads = volume->pack == most ? MOST_THREADS / 2 : MOST_THREADS;
+  volume->launch.threads = forced_within(job, "threads", threads, WARP, threads) / WARP * WARP;
   choose_tile(job, volume);
 }
 
@@ -141,8 +141,7 @@ static void print_curls(const Job *job, const Volume *volume, Text *out) {
   text_add(out, "typedef %s Real;\n#define FMA %s\n#define IS_LOSSY %d\n#define ARRAY_FACTORS %d\n",
            is_wide ? "f64" : "f32", is_wide ? "fma" : "fmaf", is_lossy(scene), array_factors);
   text_add(out, "#define PACK %d\n#define CURL_THREADS %d\n#define CURL_BLOCKS %d\n", volume->pack,
-           volume->launch.threads, volume->blocks_a_processor);
-  text_add(out, "#define PREFETCH %d\n", (int)job_forced(job, "prefetch", 1));
+           volume->launch.threads, BLOCKS_A_PROCESSOR);
   text_skeleton(out, "fdtd/skeletons/curls.h");
   text_skeleton(out, job->executor == EXECUTOR_CUDA ? "fdtd/skeletons/curls.cuh" : "fdtd/skeletons/curls.c");
 }

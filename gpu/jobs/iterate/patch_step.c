@@ -219,9 +219,9 @@ static void print_cell(Step *step, const Stage *stage, int cell, const Operand *
   text_append(step->out, ");\n");
 }
 
-// Whether the thread holds a cell of a local update.
+// Whether the thread runs a local update. One that shuffles must take its whole warp along.
 static void print_holding(const Stencil *stencil, const Update *update, Text *out) {
-  text_append(out, "(true");
+  text_add(out, "%s(true", update->is_whole ? "in_any_lane" : "");
   for (int axis = 0; axis < stencil->grid->rank; axis++) {
     char code[64];
     if (picked_coordinate(stencil, update, axis, code))
@@ -232,15 +232,18 @@ static void print_holding(const Stencil *stencil, const Update *update, Text *ou
   text_append(out, ")");
 }
 
-// A pass may have fewer steps than levels. An update that shuffles must take its whole warp along.
+// A pass may have fewer steps than levels. A tile that stands still has found its local updates beforehand.
 static void print_guard(const Step *step, const Stage *stage) {
+  const Stencil *stencil = step->stages->stencil;
   const Update *update = stage->update;
-  text_add(step->out, "if (%s%s", step->stages->marches ? operand("steps > %d", stage->level).text : "true",
-           update->is_record ? " && it->record >= 0" : "");
-  if (update->is_local) {
-    text_add(step->out, " && AT_RIM && %s", update->is_whole ? "in_any_lane" : "");
-    print_holding(step->stages->stencil, update, step->out);
-  }
+  text_add(step->out, "if (%s%s", step->stages->marches ? operand("steps > %d && ", stage->level).text : "",
+           update->is_record ? "it->record >= 0 && " : "");
+  if (!update->is_local)
+    text_append(step->out, "true");
+  else if (step->stages->marches)
+    print_holding(stencil, update, step->out);
+  else
+    text_add(step->out, "AT_RIM && (spot.updates >> %d & 1)", (int)(update - stencil->updates));
   text_append(step->out, ") {\n");
 }
 
@@ -286,21 +289,24 @@ static void print_stage(Step *step, const Stage *stage) {
   text_add(step->out, "%s}\n", stage->before != NONE ? "add_columns(spot, columns, &level->change);\n" : "");
 }
 
-static void print_local_test(const Stencil *stencil, Text *out) {
-  const char *before = "__syncthreads_or(";
-  text_append(out, "INLINE bool tile_has_local_update(const Item *it, const Spot &spot) {\nreturn ");
-  for (const Update *update = stencil->updates; update < stencil->updates + stencil->update_count; update++)
-    if (update->is_local) {
-      text_append(out, before);
-      print_holding(stencil, update, out);
-      before = " |\n";
-    }
-  text_add(out, "%s;\n}\n", *before == ' ' ? ")" : "false");
+static void print_local_updates(const Stages *stages, Text *out) {
+  const Stencil *stencil = stages->stencil;
+  bool has_some = false;
+  text_append(out, "INLINE u64 local_updates(const Item *it, const Spot &spot) {\nu64 updates = 0;\n");
+  for (int i = 0; i < stencil->update_count && !stages->marches; i++) {
+    if (!stencil->updates[i].is_local)
+      continue;
+    has_some = true;
+    text_append(out, "updates |= (u64)");
+    print_holding(stencil, &stencil->updates[i], out);
+    text_add(out, " << %d;\n", i);
+  }
+  text_add(out, "return updates;\n}\n#define HAS_LOCAL_UPDATES %d\n", has_some);
 }
 
 void print_patch_step(const Stages *stages, const TileShape *shape, Text *out) {
   Step step = {stages, shape, out};
-  print_local_test(stages->stencil, out);
+  print_local_updates(stages, out);
   text_append(out, "template <bool AT_RIM> INLINE void run_stages(Item *it, Patch &patch, const Spot &front, "
                    "Board &board, Level *levels, int steps) {\n"
                    "const bool inside = false;\nOutcome outcome = {0, false}, *o = &outcome;\n");

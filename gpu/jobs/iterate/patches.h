@@ -46,7 +46,7 @@ bool choose_patches(const Job *job, const Iteration *iteration, const Stencil *s
 
 Traffic count_traffic(const Stages *stages, const TileShape *shape);
 
-// Prints tile_has_local_update and run_stages.
+// Prints local_updates and run_stages.
 void print_patch_step(const Stages *stages, const TileShape *shape, Text *out);
 
 #endif

@@ -30,3 +30,7 @@ gpumat_test(test_top_cases SOURCES top_cases.c LIBRARIES gpumat_cases)
 gpumat_test(test_wavefront_example_cases LIBRARIES gpumat_cases gpumat_examples
             SOURCES wavefront_example_cases.c sequence_oracle.c)
 gpumat_test(test_wavefront_proof_cases SOURCES wavefront_proof_cases.c sequence_oracle.c LIBRARIES gpumat_cases)
+
+foreach(area fdtd fdtd_physics)
+  gpumat_test(test_${area}_cases SOURCES ${area}_cases.c maxwell.c LIBRARIES gpumat_cases)
+endforeach()

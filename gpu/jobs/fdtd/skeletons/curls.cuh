@@ -89,25 +89,6 @@ INLINE void update(const Curls *args, const Spot &spot, const Pack &decay, const
   }
 }
 
-INLINE void prefetch(const void *array, i64 cell) {
-#ifdef __CUDA_ARCH__
-  asm volatile("prefetch.global.L2 [%0];" ::"l"((const Real *)array + cell));
-#endif
-}
-
-// The PML's loads lie in branches, so they cannot start with the others.
-INLINE void prefetch_memories(const Curls *args, int x, int y, int z) {
-  EACH(axis, 3) {
-    if (!in_slab(args, axis, axis == 0 ? x : axis == 1 ? y : z))
-      continue;
-    const i64 place = place_in_slab(args, axis, x, y, z);
-    EACH(field, 6) {
-      if (field % 3 != axis)
-        prefetch(args->from.memories[field][axis], place);
-    }
-  }
-}
-
 // Also loads E of the next plane.
 INLINE void update_h(const Curls *args, const Spot &spot, const Pack *e, Pack *next, Pack *h) {
   void *const *from = args->from.fields;
@@ -121,11 +102,6 @@ INLINE void update_h(const Curls *args, const Spot &spot, const Pack *e, Pack *n
              ez_above = y1 < 0 ? zeros : load(from[2], above);
   const Real ex_beside = z1 < 0 ? 0 : ((const Real *)from[0])[beside];
   const Real ey_beside = z1 < 0 ? 0 : ((const Real *)from[1])[beside];
-  if (PREFETCH >= 1 && x1 >= 0)
-    prefetch_memories(args, x1, y, z);
-  if (PREFETCH >= 2 && x + 2 < args->extent[0]) {
-    EACH(field, 6) prefetch(from[field], place_of_cell(args, x + (field < 3 ? 2 : 1), y, z));
-  }
   const Pack slopes[3][2] = {{minus(ez_above, e[2]), forward_along_z(e[1], ey_beside)},
                              {forward_along_z(e[0], ex_beside), minus(next[2], e[2])},
                              {minus(next[1], e[1]), minus(ex_above, e[0])}};

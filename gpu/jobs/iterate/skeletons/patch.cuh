@@ -13,6 +13,7 @@ typedef struct {
   int first[3];          // the coordinates of its first cell
   int from[3], owned[3]; // it owns this many cells, starting `from` cells in
   bool at_rim;           // whether the tile meets an edge that matters
+  u64 updates; // a bit for each local update that it runs
 } Spot;
 
 // The first and last tiles of an axis that does not wrap end at the grid's edges, where nothing goes stale.

@@ -2,7 +2,7 @@
 // ends in the team's barrier. It keeps the change of each of its steps; if one before the last meets the
 // tolerance, the pass is run again up to that step, from the fields that it has not touched.
 //
-// The plan prints Patch and run_stages; and FIELDS and ASSIGNED, which apply a macro to each such array. It
+// The plan prints Patch, local_updates and run_stages; and FIELDS and ASSIGNED, which apply a macro to each such array. It
 // defines HAS_INNER_TILES and BLOCKS_A_PROCESSOR.
 
 enum { PASSES_BETWEEN_POLLS = 32 };
@@ -15,8 +15,9 @@ INLINE void run_pass(const Passes *args, Team *team, Item *it, Board &board, i64
   if (HAS_RULE)
     block_changes()[threadIdx.x / LANES][team->lane] = no_change();
   for (u32 tile = TEAM_IS_GRID ? blockIdx.x : 0; tile < tiles; tile += stride) {
-    const Spot spot = spot_in(it, args->cut, tile);
-    if (HAS_INNER_TILES && !spot.at_rim && !tile_has_local_update(it, spot))
+    Spot spot = spot_in(it, args->cut, tile);
+    spot.updates = local_updates(it, spot);
+    if (HAS_INNER_TILES && !spot.at_rim && !(HAS_LOCAL_UPDATES && __syncthreads_or(spot.updates != 0)))
       run_tile<false>(args, it, spot, board, from, steps);
     else
       run_tile<true>(args, it, spot, board, from, steps);
