@@ -61,7 +61,8 @@ static bool open_line(Job *job, Drive *drive, const Plane *plane, Line *line) {
   line->stored = line->h + nodes;
   line->loss = line->stored + 2LL * LINE_PML;
   for (int k = 0; k < 2 * LINE_PML; k++)
-    line->loss[k] = absorption(k % LINE_PML + 0.5 * (k < LINE_PML), LINE_PML, scene->courant / sqrt(of[EPS] * of[MU]) / 2);
+    line->loss[k] = absorption(k % LINE_PML + 0.5 * (k < LINE_PML), LINE_PML,
+                               scene->courant / sqrt(of[EPS] * of[MU]) / 2);
   for (Factor f = 0; f < FACTORS; f++)
     line->factors[f] = factor_of(scene, plane->material, f);
   line->signs[0] = 1;
@@ -97,8 +98,11 @@ static void write_places(const Line *line, bool magnetic, double *row) {
 
 // Nodes [1, end) of one field, from the differences of the other; those from `layer` on are in the PML.
 WIDEST_VECTORS static void advance_nodes(Line *line, bool magnetic, int64_t end) {
-  double *restrict nodes = magnetic ? line->h : line->e, *restrict stored = line->stored + (int64_t)magnetic * LINE_PML;
-  const double *restrict other = magnetic ? line->e : line->h + 1, *restrict loss = line->loss + (int64_t)magnetic * LINE_PML;
+  double *restrict nodes = magnetic ? line->h : line->e, *restrict stored =
+                                                             line->stored + (int64_t)magnetic * LINE_PML;
+  const double *restrict other = magnetic ? line->e : line->h + 1, *restrict loss =
+                                                                       line->loss +
+                                                                       (int64_t)magnetic * LINE_PML;
   double decay = magnetic ? 1 : line->factors[DECAY], gain = line->factors[magnetic ? H_GAIN : E_GAIN];
   int64_t layer = line->length + 1;
 #pragma omp simd

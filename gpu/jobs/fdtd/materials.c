@@ -203,7 +203,7 @@ bool load_materials(Job *job, Scene *scene) {
 // The conductivity grows as the cube of the depth, to the value that balances the layer's own echo against
 // that of the wall behind it.
 double absorption(double depth, double thickness, double speed) {
-  return depth > 0 ? expm1(-0.8 * (GRADING + 1) * speed * pow(depth / thickness, GRADING)) : 0;
+  return depth > 0 ? expm1(-0.6 * (GRADING + 1) * speed * pow(depth / thickness, GRADING)) : 0;
 }
 
 // The layer starts half a cell in, so that the faces of a plane source may lie right against it.

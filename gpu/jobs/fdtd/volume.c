@@ -7,7 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WARP = 32, WIDEST_LOAD = 16, BLOCKS_A_PROCESSOR = 2, LONGEST_MARCH = 16, MOST_THREADS = 512, CELLS_FOR_THREADS = 1 << 14 };
+enum {
+  WARP = 32,
+  WIDEST_LOAD = 16,
+  BLOCKS_A_PROCESSOR = 2,
+  LONGEST_MARCH = 16,
+  MOST_THREADS = 512,
+  CELLS_FOR_THREADS = 1 << 14
+};
 
 typedef struct {
   const SceneFormula *formula;

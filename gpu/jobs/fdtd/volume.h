@@ -6,8 +6,8 @@
 #include "gpu/jobs/fdtd/formula.h"
 #include "gpu/jobs/iterate/iterate.h"
 
-// Sets the iteration's plan, if this one suits the scene. For tests and tuning, `force` may give pack, threads,
-// wide (packs of a tile) and chunk (its planes); if it names a plan, that runs the whole formula.
+// Sets the iteration's plan, if this one suits the scene. For tests and tuning, `force` may give pack,
+// threads, wide (packs of a tile) and chunk (its planes); if it names a plan, that runs the whole formula.
 bool offer_volume_plan(Job *job, const SceneFormula *formula, Iteration *iteration);
 
 #endif

@@ -7,7 +7,8 @@
 
 // Few threads keep the double quick.
 static const char *small_force(const TestExecutor *on, int rank) {
-  static const char *const forces[] = {"patches,columns=16,wide=32", "patches,rows=4,columns=4,tall=8,wide=8", "threads=64,chunk=99"};
+  static const char *const forces[] = {"patches,columns=16,wide=32", "patches,rows=4,columns=4,tall=8,wide=8",
+                                       "threads=64,chunk=99"};
   return on->is_cuda && !on->is_gpu ? forces[rank - 1] : "";
 }
 
@@ -20,7 +21,8 @@ typedef struct {
   int from;
 } HalfSpace;
 
-static const GmValue *run_line(const TestExecutor *on, HalfSpace beyond, int steps, double width, const char *more) {
+static const GmValue *run_line(const TestExecutor *on, HalfSpace beyond, int steps, double width,
+                               const char *more) {
   double eps[LINE], mu[LINE], sigma[LINE];
   for (int i = 0; i < LINE; i++) {
     eps[i] = i < beyond.from ? 1 : beyond.eps;
@@ -28,10 +30,11 @@ static const GmValue *run_line(const TestExecutor *on, HalfSpace beyond, int ste
     sigma[i] = i < beyond.from ? 0 : beyond.sigma;
   }
   char params[512];
-  snprintf(params, sizeof params,
-           "{eps: %%A, mu: %%A, sigma: %%A, steps: %%d, probes: [{at: [20]}, {at: [110]}], force: %%s, "
-           "sources: [{kind: 'plane', box: [[30], [489]], pulse: {kind: 'gaussian', delay: %%g, width: %%g}}]%s}",
-           more);
+  snprintf(
+      params, sizeof params,
+      "{eps: %%A, mu: %%A, sigma: %%A, steps: %%d, probes: [{at: [20]}, {at: [110]}], force: %%s, "
+      "sources: [{kind: 'plane', box: [[30], [489]], pulse: {kind: 'gaussian', delay: %%g, width: %%g}}]%s}",
+      more);
   return case_call(on, "fdtd", params, TEST_ARRAY(GM_FLOAT64, eps, LINE), TEST_ARRAY(GM_FLOAT64, mu, LINE),
                    TEST_ARRAY(GM_FLOAT64, sigma, LINE), steps, small_force(on, 1), 5 * width, width);
 }
@@ -72,7 +75,9 @@ static void a_spectrum_shows_the_loss_and_the_impedance(void **state) {
   double size = width * sqrt(M_PI) * exp(-pow(M_PI * frequency * width, 2));
   for (int field = 0; field < 2; field++) {
     double phase = -2 * M_PI * frequency * (5 * width + 2 * (10 + 0.5 * field)) + M_PI * field;
-    assert_below(hypot(PART(field, ENTRY + 10, 0) - size * cos(phase), PART(field, ENTRY + 10, 1) - size * sin(phase)), 0.002 * size);
+    assert_below(
+        hypot(PART(field, ENTRY + 10, 0) - size * cos(phase), PART(field, ENTRY + 10, 1) - size * sin(phase)),
+        0.002 * size);
   }
 }
 
@@ -83,11 +88,14 @@ static void the_error_falls_with_the_square_of_the_cell(void **state) {
   double errors[3] = {0};
   for (int level = 0; level < 3; level++) {
     int width = 14 << level, steps = 11 * width;
-    Cells ez = cells_at(on, run_line(on, (HalfSpace){2, 2, 0, 489}, steps, width, ", outputs: ['ez']"), "arrays.ez");
+    Cells ez =
+        cells_at(on, run_line(on, (HalfSpace){2, 2, 0, 489}, steps, width, ", outputs: ['ez']"), "arrays.ez");
     for (int i = ENTRY; i < LINE; i++)
-      errors[level] = fmax(errors[level], fabs(cell(ez, i) - gaussian(steps - 1 - 2 * (i - ENTRY), 5 * width, width)));
+      errors[level] =
+          fmax(errors[level], fabs(cell(ez, i) - gaussian(steps - 1 - 2 * (i - ENTRY), 5 * width, width)));
   }
-  assert_below(errors[2], 1e-3);
+  // Over x cells, a pulse w cells wide is off by (1 - courant^2) / 24 x 3.9 x / w^3.
+  assert_below(fabs(errors[2] / (0.75 / 24 * 3.9 * 182 / pow(28, 3)) - 1), 0.1);
   assert_below(fabs(errors[0] / errors[1] - 4), 0.1);
   assert_below(fabs(errors[1] / errors[2] - 4), 0.1);
 }
@@ -96,16 +104,21 @@ static void the_error_falls_with_the_square_of_the_cell(void **state) {
 
 static const char *const REPEATED[] = {"[%d]", "[%d, %d]", "[%d, %d, %d]"};
 
-static void try_empty_box(const TestExecutor *on, int rank, const char *direction, const char *field, int side) {
+static void try_empty_box(const TestExecutor *on, int rank, const char *direction, const char *field,
+                          int side) {
   char shape[32], low[32], high[32], params[512];
   snprintf(shape, sizeof shape, REPEATED[rank - 1], side, side, side);
   snprintf(low, sizeof low, REPEATED[rank - 1], 2, 2, 2);
   snprintf(high, sizeof high, REPEATED[rank - 1], side - 3, side - 3, side - 3);
   snprintf(params, sizeof params,
-           "{shape: %s, pml: 2, eps: 1.1, steps: %%d, dtype: 'float32', snapshots: {field: %%s, every: 3}, force: %%s, "
+           "{shape: %s, pml: 2, eps: 1.1, steps: %%d, dtype: 'float32', snapshots: {field: %%s, every: 3}, "
+           "force: %%s, "
            "sources: [{kind: 'plane', box: [%s, %s], direction: %%s, field: %%s, amplitude: 2, "
-           "pulse: {kind: 'gaussian', delay: 30, width: 12}}]}", shape, low, high);
-  Cells film = cells_at(on, case_call(on, "fdtd", params, 30 + 2 * side, field, small_force(on, rank), direction, field), "snapshots");
+           "pulse: {kind: 'gaussian', delay: 30, width: 12}}]}",
+           shape, low, high);
+  Cells film = cells_at(
+      on, case_call(on, "fdtd", params, 30 + 2 * side, field, small_force(on, rank), direction, field),
+      "snapshots");
   double inside = 0, outside = 0;
   for (int64_t index = 0; index < film.count; index++) {
     bool is_inside = true;
@@ -157,8 +170,9 @@ static double echo_of(Cells probes, const int *shape, const int *probe, double d
 static void the_pml_reflects_under_a_thousandth(void **state) {
   const TestExecutor *on = *state;
   SKIP_SECOND_DOUBLE(on);
-  const char *params = "{shape: [32, 32], steps: 160, probes: [{at: [21, 19]}], force: %s, "
-                       "sources: [{kind: 'point', at: [13, 16], pulse: {kind: 'ricker', delay: 40, width: 10}}]}";
+  const char *params =
+      "{shape: [32, 32], steps: 160, probes: [{at: [21, 19]}], force: %s, "
+      "sources: [{kind: 'point', at: [13, 16], pulse: {kind: 'ricker', delay: 40, width: 10}}]}";
   Cells probes = cells_at(on, case_call(on, "fdtd", params, small_force(on, 2)), "probes");
   assert_below(echo_of(probes, (int[]){96, 96, 1}, (int[]){8, 3, 0}, 40, 10), 1e-3);
   if (!on->is_fast)
@@ -171,8 +185,9 @@ static void the_pml_reflects_under_a_thousandth(void **state) {
 
 static void periodic_walls_join_the_ends(void **state) {
   const TestExecutor *on = *state;
-  const char *params = "{shape: [5, 7, 6], walls: 'periodic', steps: 60, probes: [{at: [1, 2, 1]}], force: %s, "
-                       "sources: [{kind: 'point', at: [4, 0, 5], pulse: {kind: 'ricker', delay: 24, width: 6}}]}";
+  const char *params =
+      "{shape: [5, 7, 6], walls: 'periodic', steps: 60, probes: [{at: [1, 2, 1]}], force: %s, "
+      "sources: [{kind: 'point', at: [4, 0, 5], pulse: {kind: 'ricker', delay: 24, width: 6}}]}";
   Cells probes = cells_at(on, case_call(on, "fdtd", params, small_force(on, 3)), "probes");
   assert_below(echo_of(probes, (int[]){5, 7, 6}, (int[]){2, 2, 2}, 24, 6), 1e-12);
 }
@@ -181,7 +196,8 @@ static void periodic_walls_join_the_ends(void **state) {
 
 enum { BOX_X = 16, BOX_Y = 12, BOX_Z = 2, BOX_CELLS = BOX_X * BOX_Y * BOX_Z };
 
-#define BOX "{eps: %A, mu: %A, walls: 'conducting', force: %s, steps: %d, sources: [{kind: 'point', at: [8, 6, 0], "
+#define BOX                                                                                                  \
+  "{eps: %A, mu: %A, walls: 'conducting', force: %s, steps: %d, sources: [{kind: 'point', at: [8, 6, 0], "
 
 // What the Yee scheme conserves pairs each E with the H half a step before it and half a step after.
 static void a_closed_box_keeps_its_energy(void **state) {
@@ -192,16 +208,20 @@ static void a_closed_box_keeps_its_energy(void **state) {
     eps[at]++;
     mu[at]++;
   }
-  const GmValue *result = case_call(on, "fdtd", BOX "pulse: {kind: 'samples', values: [1, 2, -3]}}], "
-                "snapshots: {field: ['ex', 'ey', 'ez', 'hx', 'hy', 'hz'], every: 1}}",
-                TEST_ARRAY(GM_FLOAT64, eps, BOX_X, BOX_Y, BOX_Z), TEST_ARRAY(GM_FLOAT64, mu, BOX_X, BOX_Y, BOX_Z), small_force(on, 3), STEPS);
+  const GmValue *result =
+      case_call(on, "fdtd",
+                BOX "pulse: {kind: 'samples', values: [1, 2, -3]}}], "
+                    "snapshots: {field: ['ex', 'ey', 'ez', 'hx', 'hy', 'hz'], every: 1}}",
+                TEST_ARRAY(GM_FLOAT64, eps, BOX_X, BOX_Y, BOX_Z),
+                TEST_ARRAY(GM_FLOAT64, mu, BOX_X, BOX_Y, BOX_Z), small_force(on, 3), STEPS);
   assert_shape(on, result, "snapshots", GM_FLOAT64, 6, STEPS, BOX_X, BOX_Y, BOX_Z);
   Cells film = cells_at(on, result, "snapshots");
   for (int step = 2; step < STEPS - 1; step++) {
     double energy = 0;
     for (int field = 0; field < 6; field++)
       for (int at = 0, start = (field * STEPS + step) * BOX_CELLS; at < BOX_CELLS; at++)
-        energy += (field < 3 ? eps : mu)[at] * cell(film, start + at) * cell(film, start + at + field / 3 * BOX_CELLS);
+        energy += (field < 3 ? eps : mu)[at] * cell(film, start + at) *
+                  cell(film, start + at + field / 3 * BOX_CELLS);
     first = step == 2 ? energy : first;
     assert_below(fabs(energy / first - 1), 1e-12);
   }
@@ -221,8 +241,12 @@ static void a_cavity_rings_at_its_lowest_mode(void **state) {
   for (int tone = 0; tone < TONES; tone++)
     frequencies[tone] = expected * (0.98 + 0.001 * tone);
   const GmDense *vacuum = TEST_ARRAY(GM_FLOAT64, ones, BOX_X, BOX_Y, BOX_Z);
-  Cells sums = cells_at(on, case_call(on, "fdtd", BOX "pulse: {kind: 'ricker', delay: 60, width: 15}}], fourier: {frequencies: %A}}",
-                                      vacuum, vacuum, small_force(on, 3), 500, TEST_ARRAY(GM_FLOAT64, frequencies, TONES)), "fourier");
+  Cells sums =
+      cells_at(on,
+               case_call(on, "fdtd",
+                         BOX "pulse: {kind: 'ricker', delay: 60, width: 15}}], fourier: {frequencies: %A}}",
+                         vacuum, vacuum, small_force(on, 3), 500, TEST_ARRAY(GM_FLOAT64, frequencies, TONES)),
+               "fourier");
   for (int tone = 0; tone < TONES; tone++) {
     int at = 2 * (tone * BOX_CELLS + (6 * BOX_Y + 4) * BOX_Z);
     double size = hypot(cell(sums, at), cell(sums, at + 1));
@@ -238,8 +262,10 @@ static void fields_that_blow_up_have_diverged(void **state) {
   double eps[BOX_CELLS], mu[BOX_CELLS];
   for (int at = 0; at < BOX_CELLS; at++)
     mu[at] = 1 / (eps[at] = at / (BOX_Y * BOX_Z) % 2 ? 4 : 0.25);
-  const GmError *error = case_refused(on, GM_DIVERGED, "fdtd", BOX "pulse: {kind: 'samples', values: [1]}}]}",
-                   TEST_ARRAY(GM_FLOAT64, eps, BOX_X, BOX_Y, BOX_Z), TEST_ARRAY(GM_FLOAT64, mu, BOX_X, BOX_Y, BOX_Z), small_force(on, 3), 40);
+  const GmError *error =
+      case_refused(on, GM_DIVERGED, "fdtd", BOX "pulse: {kind: 'samples', values: [1]}}]}",
+                   TEST_ARRAY(GM_FLOAT64, eps, BOX_X, BOX_Y, BOX_Z),
+                   TEST_ARRAY(GM_FLOAT64, mu, BOX_X, BOX_Y, BOX_Z), small_force(on, 3), 40);
   assert_int_equal(error->step, 40);
 }
 

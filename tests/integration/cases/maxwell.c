@@ -12,7 +12,8 @@ double ricker(double step, double delay, double width) {
 typedef double Vector[3];
 
 static int moved(const int *shape, int x, int y, int z) {
-  return ((x + shape[0]) % shape[0] * shape[1] + (y + shape[1]) % shape[1]) * shape[2] + (z + shape[2]) % shape[2];
+  return ((x + shape[0]) % shape[0] * shape[1] + (y + shape[1]) % shape[1]) * shape[2] +
+         (z + shape[2]) % shape[2];
 }
 
 // Looking ahead, `by` is 1 and this subtracts half the curl; looking back, it is -1 and this adds it.
@@ -20,8 +21,8 @@ static void add_curl(const int *shape, Vector *to, Vector *of, int by) {
   for (int x = 0, at = 0; x < shape[0]; x++)
     for (int y = 0; y < shape[1]; y++)
       for (int z = 0; z < shape[2]; z++, at++) {
-        const double *here = of[at], *dx = of[moved(shape, x + by, y, z)], *dy = of[moved(shape, x, y + by, z)],
-                     *dz = of[moved(shape, x, y, z + by)];
+        const double *here = of[at], *dx = of[moved(shape, x + by, y, z)],
+                     *dy = of[moved(shape, x, y + by, z)], *dz = of[moved(shape, x, y, z + by)];
         to[at][0] -= (dy[2] - here[2] - dz[1] + here[1]) / 2;
         to[at][1] -= (dz[0] - here[0] - dx[2] + here[2]) / 2;
         to[at][2] -= (dx[1] - here[1] - dy[0] + here[0]) / 2;

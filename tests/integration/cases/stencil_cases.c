@@ -176,6 +176,36 @@ static void coupled_fields_with_a_source_and_a_probe(void **state) {
   free(e);
 }
 
+// Only the tiles that meet the two slabs hold `m`, and sweeps visit only the zones.
+static void updates_on_slabs(void **state) {
+  const TestExecutor *on = *state;
+  enum { ROWS = 50, COLUMNS = 100, STEPS = 9 };
+  double *u = whole_numbers((int64_t)ROWS * COLUMNS, 9, 3), m[ROWS * COLUMNS] = {0}, next[ROWS * COLUMNS];
+  const GmValue *result =
+      case_call(on, "iterate", "{formula: %s, inputs: {u: %A, n: 3}, steps: %d, outputs: ['m'], force: %s}",
+                "m[i,j] = (j < n || size(u, 1) - 45 <= j) && i > 40 ? m[i,j] + u[i+1,j] - u[i,j-1] : m[i,j]\n"
+                "u[i,j] = (u[i-1,j] + u[i,j+1]) / 2\n"
+                "u[i,j] = i >= 45 && 60 >= j ? u[i,j] + m[i,j] + j : u[i,j]\n"
+                "u[i,33] = i == 20 ? t : u[i,33]",
+                TEST_ARRAY(GM_FLOAT64, u, ROWS, COLUMNS), STEPS,
+                force_on(on, "patches,rows=2,tall=8,columns=2,wide=8,depth=3,blocks=2,inner=1"));
+  for (int step = 0; step < STEPS; step++) {
+    for (int at = 0; at < ROWS * COLUMNS; at++) {
+      int i = at / COLUMNS, j = at % COLUMNS;
+      if ((j < 3 || j >= 55) && i > 40 && i < ROWS - 1 && j > 0)
+        m[at] += u[at + COLUMNS] - u[at - 1];
+      next[at] = i > 0 && j < COLUMNS - 1 ? (u[at - COLUMNS] + u[at + 1]) / 2 : u[at];
+      next[at] += i >= 45 && j <= 60 ? m[at] + j : 0;
+    }
+    next[20 * COLUMNS + 33] = step;
+    memcpy(u, next, sizeof next);
+  }
+  check_cells(on, result, "value", 0, u, COUNT_OF(m));
+  check_cells(on, result, "arrays.m", 0, m, COUNT_OF(m));
+  assert_tiled(on, result);
+  free(u);
+}
+
 // The least numbers give subnormal quotients, among them every kind of tie.
 static void division_by_constants_is_exact(void **state) {
   const TestExecutor *on = *state;
@@ -241,6 +271,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(planned_lines),
       cmocka_unit_test(cells_that_are_not_finite),
       cmocka_unit_test(coupled_fields_with_a_source_and_a_probe),
+      cmocka_unit_test(updates_on_slabs),
       cmocka_unit_test(division_by_constants_is_exact),
       cmocka_unit_test(a_sparse_input_is_read_by_its_entries),
       cmocka_unit_test(each_item_has_its_own_history),

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char costs[] = "depot,north,south\nharbour,14.5,-1\nairport,11,7.25\nquarry,-1,9\n";
@@ -238,6 +239,33 @@ static void jobs_shows_how_far_each_is(void **state) {
   assert_int_equal(runner.status, 1);
 }
 
+// A source of 1 in cell 1 reaches cell 2 in the next step, times courant^2 / eps.
+static void a_scene_names_files_beside_it(void **state) {
+  (void)state;
+  assert_int_equal(mkdir("scene", 0700), 0);
+  scratch_write_text("scene/eps.csv", "1\n1\n4\n1\n");
+  scratch_write_text("scene/pulse.csv", "1\n0\n");
+  scratch_write_text(
+      "scene/a.json",
+      "{\"eps\": \"eps.csv\", \"mu\": \"@ones\", \"pml\": 0, \"steps\": 1e3, \"outputs\": [\"hy\"],"
+      "\"device\": \"reference\", \"probes\": [{\"at\": [2.0]}], \"sources\": [{\"kind\": \"point\","
+      "\"at\": [1], \"pulse\": {\"kind\": \"samples\", \"values\": \"pulse.csv\"}}]}");
+  RUN(0, "put", "ones", scratch_write_text("ones.csv", "1,1,1,1\n"));
+  const Process *process = RUN(0, "fdtd", "scene/a.json", "--steps", "2", "-o", "ez=ez.csv", "--json");
+  expect_json(process, "{\"steps\": 2, \"probes\": [[0.0], [0.0625]]}");
+  assert_contains(process->out, "\"hy\": [0.5, -0.5, 0.0, 0.0]");
+  assert_string_equal(scratch_read("ez.csv", NULL), "0\n0.5\n0.0625\n0\n");
+  expect_json(RUN(0, "fdtd", "scene/a.json", "--steps", "2", "--eps", "ones.csv", "--json"),
+              "{\"probes\": [[0.0], [0.25]]}");
+  assert_int_equal(unlink("scene/eps.csv"), 0);
+  assert_contains(RUN(2, "fdtd", "scene/a.json")->err, "scene/eps.csv");
+  assert_int_equal(unlink("scene/pulse.csv") | unlink("scene/a.json") | rmdir("scene"), 0);
+  assert_contains(RUN(2, "fdtd", scratch_write_text("b.json", "{\"steps\": 1,\n\"steps\": 2}"))->err,
+                  "line 2");
+  assert_contains(RUN(2, "fdtd", scratch_write_text("b.json", "[1]"))->err, "one map");
+  assert_contains(RUN(1, "fdtd", scratch_write_text("b.json", "{\"stepz\": 1}"))->err, "nearest is `steps`");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, enter, scratch_leave)
 
 int main(void) {
@@ -256,6 +284,7 @@ int main(void) {
       TEST(a_saved_scalar_resumes_a_run_as_a_number),
       TEST(not_converged_is_status_4_with_the_result),
       TEST(sequences_are_shown_by_their_names),
+      TEST(a_scene_names_files_beside_it),
       TEST(matrices_are_names_or_files),
       TEST(ctrl_c_cancels_the_job),
   };

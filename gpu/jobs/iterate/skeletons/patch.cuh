@@ -13,7 +13,7 @@ typedef struct {
   int first[3];          // the coordinates of its first cell
   int from[3], owned[3]; // it owns this many cells, starting `from` cells in
   bool at_rim;           // whether the tile meets an edge that matters
-  u64 updates; // a bit for each local update that it runs
+  u64 updates;           // a bit for each local update that it runs
 } Spot;
 
 // The first and last tiles of an axis that does not wrap end at the grid's edges, where nothing goes stale.
@@ -88,8 +88,7 @@ INLINE bool owns_cell(const Spot &spot, int cell) {
 INLINE Spot as_if_new(Spot spot) {
 #ifdef __CUDA_ARCH__
   EACH(axis, GRID_RANK > 1 || CELLS > 8 ? GRID_RANK : 0)
-  asm volatile(""
-               : "+r"(spot.first[2 - axis]), "+r"(spot.from[2 - axis]));
+  asm volatile("" : "+r"(spot.first[2 - axis]), "+r"(spot.from[2 - axis]));
 #endif
   return spot;
 }

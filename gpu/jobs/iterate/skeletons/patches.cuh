@@ -2,8 +2,8 @@
 // ends in the team's barrier. It keeps the change of each of its steps; if one before the last meets the
 // tolerance, the pass is run again up to that step, from the fields that it has not touched.
 //
-// The plan prints Patch, local_updates and run_stages; and FIELDS and ASSIGNED, which apply a macro to each such array. It
-// defines HAS_INNER_TILES and BLOCKS_A_PROCESSOR.
+// The plan prints Patch, local_updates and run_stages; and FIELDS and ASSIGNED, which apply a macro to each
+// such array. It defines HAS_INNER_TILES and BLOCKS_A_PROCESSOR.
 
 enum { PASSES_BETWEEN_POLLS = 32 };
 
