@@ -95,7 +95,8 @@ typedef struct {
   // Waits and long copies watch `cancelled`. A stream lasts as long as the process.
   Stream *(*new_stream)(Device *device, const atomic_bool *cancelled, GmError *error);
   JobWords *(*begin_job)(Stream *stream, GmError *error);
-  // As begin_job, for several jobs whose kernels are not timed. Gives NULL if it would have to wait. May be NULL.
+  // As begin_job, for several jobs whose kernels are not timed. Gives NULL if it would have to wait. May be
+  // NULL.
   JobWords *(*begin_quick_jobs)(Stream *stream);
   bool (*lower_priority)(Stream *stream, GmError *error); // until the job ends
   void (*interrupt)(Stream *stream); // from any thread, after setting `cancelled`; may be NULL
@@ -113,6 +114,10 @@ typedef struct {
   // Locks host memory, so that `copy` can take it at the full speed of the bus. NULL on the CPU.
   bool (*pin)(Device *device, void *memory, size_t bytes);
   void (*unpin)(Device *device, void *memory); // may wait for every running kernel
+  // Writes a file from its start. NULL on the CPU.
+  bool (*download_to_file)(Stream *stream, int fd, const void *from, size_t bytes, GmError *error);
+  // As upload, but it runs beside the stream's kernels, and is done on return. NULL on the CPU.
+  bool (*upload_beside)(Stream *stream, void *to, const GmDense *from, bool is_pinned, GmError *error);
 
   // In the child: from standard input to COMPILER_OUTPUT_FD, with complaints on standard error.
   int (*compile)(const char *path, const char *target);

@@ -14,6 +14,21 @@
 
 typedef enum { EXECUTOR_REFERENCE, EXECUTOR_CPU, EXECUTOR_CUDA } Executor;
 
+enum { MOST_BATCH_AXES = 4 };
+
+// A batch that does not fit the device is run again in pieces, each a box of its items, and the runner joins
+// their results. A family takes part through batch_input and top_open, which fill this in.
+typedef struct {
+  int rank;
+  int64_t whole[MOST_BATCH_AXES];
+  double input_bytes[MOST_BATCH_AXES]; // of the whole inputs along each axis
+  bool is_piece;
+  int64_t first[MOST_BATCH_AXES], count[MOST_BATCH_AXES]; // of the piece
+  bool is_largest, skips_self;                            // for `top`
+  const char *surveyed[2]; // the inputs whose bytes, in all pieces, are noted in `letters`
+  uint8_t letters[256];
+} JobBatch;
+
 typedef struct {
   const GmMethod *method;
   GmMessage *request;    // already checked against the method table
@@ -28,6 +43,7 @@ typedef struct {
   GmWriter reply;       // finish adds entries to `result`
   GmOpenMap result;
   unsigned *counter; // in device memory, zeroed; the kernel that counts with it must leave it zero again
+  JobBatch batch;
   struct JobPrivate *own;
 } Job;
 
@@ -60,13 +76,44 @@ bool job_may_go_on(Job *job);
 int job_formula_terms(const Job *job);
 int job_formula_depth(const Job *job);
 
+int64_t batch_items(const int64_t *extents, int rank);
+
+// The order of a fold may follow from the size of the batch, so a piece must plan as the whole would.
+int64_t job_planned_items(const Job *job, int64_t items);
+
 // ---- Inputs
 
 // Read-only and aligned to 256 bytes, in device memory. Kept arrays come from the device's cache.
 const void *job_input(Job *job, const GmDense *dense);
 
+// As job_input, for cells that steer no access. On the CPU they may be a client's own memory, which can
+// change at any time and is aligned only for its type.
+const void *job_input_in_place(Job *job, const GmDense *dense);
+
+// On a GPU: copies while the job's kernels run, so none of them may use `to`. It is done on return.
+bool job_upload_beside(Job *job, void *to, const GmDense *from);
+
 // An aligned host copy that no client can change: for offsets and indices that must be checked.
 const void *job_input_on_host(Job *job, const GmDense *dense);
+
+// What a job works out on the host from a kept array, such as its checked indices, can serve later jobs too.
+// `make` fills in `value`, and lists in `blocks` the memory from job_alloc_host that it points to. Later jobs
+// get a copy of the value, and must not write to that memory.
+enum { DERIVED_BLOCKS = 3, DERIVED_KINDS = 16 };
+typedef struct {
+  uint64_t name; // from derived_name; with 0, nothing is remembered
+  bool (*make)(Job *job, const void *from, void *value, const void *blocks[DERIVED_BLOCKS]);
+  const void *from;
+  size_t size; // of the value
+} Derivation;
+bool job_derive(Job *job, Derivation derivation, void *value);
+
+static const uint64_t KEPT_SERIAL_BITS = (UINT64_C(1) << 56) - 1;
+
+// For kinds from 1 up. As a GmDense's `kept`, it also has a derived array stay on the device.
+static inline uint64_t derived_name(uint64_t kept, int kind) {
+  return kept ? (kept & KEPT_SERIAL_BITS) | (uint64_t)kind << 56 : 0;
+}
 
 // The parameter `force` is "PLAN,KEY=N,...", any part optional: tests and tuning use it to pick a kernel.
 bool job_forces_plan(const Job *job, const char *plan);
@@ -77,6 +124,7 @@ int64_t job_forced(const Job *job, const char *key, int64_t fallback);
 
 void *job_alloc(Job *job, int64_t bytes);      // uninitialised; not NULL for 0 bytes; negative is too_large
 void *job_alloc_host(Job *job, int64_t bytes); // zeroed host memory
+bool job_wait(Job *job);                       // for all that is on the stream
 bool job_fill(Job *job, void *to, int byte, int64_t bytes);
 bool job_copy(Job *job, void *to, const void *from, int64_t bytes);
 bool job_upload(Job *job, void *to, const void *host, int64_t bytes); // `host` may be reused on return
@@ -93,6 +141,10 @@ typedef struct {
 } JobMark;
 JobMark job_mark(const Job *job);
 bool job_release_since(Job *job, JobMark mark);
+
+// If the job has failed only for want of a GPU's memory: forgets that, and releases what it took since the
+// mark.
+bool job_recover_memory(Job *job, JobMark mark);
 
 // ---- Kernels
 

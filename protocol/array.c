@@ -17,6 +17,18 @@ int64_t gm_dense_bytes(const GmDense *dense) {
   return gm_dense_count(dense) * (int64_t)gm_dtype_size(dense->dtype);
 }
 
+GmDense gm_dense_run(const GmDense *dense, int64_t first, int64_t count) {
+  int64_t skipped = first * (int64_t)gm_dtype_size(dense->dtype);
+  GmDense run = {dense->dtype, 1, {count}, dense->data, dense->fd, dense->offset, .buffer = dense->buffer};
+  if (count == gm_dense_count(dense))
+    run.kept = dense->kept;
+  if (dense->fd >= 0)
+    run.offset += skipped;
+  else if (skipped > 0)
+    run.data = (const char *)dense->data + skipped;
+  return run;
+}
+
 // An empty axis does not excuse the others: callers multiply any subset of them.
 bool gm_shape_bytes(GmDtype dtype, int rank, const int64_t *shape, int64_t *bytes) {
   int64_t product = (int64_t)gm_dtype_size(dtype);

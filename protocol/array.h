@@ -36,6 +36,9 @@ typedef struct {
 int64_t gm_dense_count(const GmDense *dense);
 int64_t gm_dense_bytes(const GmDense *dense);
 
+// A run of its elements, as an array with one axis. Only the whole is still the kept array.
+GmDense gm_dense_run(const GmDense *dense, int64_t first, int64_t count);
+
 // The size of an array of this shape; false if it overflows.
 bool gm_shape_bytes(GmDtype dtype, int rank, const int64_t *shape, int64_t *bytes);
 

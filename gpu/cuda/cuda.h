@@ -87,6 +87,8 @@ bool cuda_pin(Device *device, void *memory, size_t bytes);
 void cuda_unpin(Device *device, void *memory);
 void *cuda_readback(Stream *stream, size_t bytes);
 bool cuda_upload(Stream *stream, void *to, const GmDense *from, GmError *error);
+bool cuda_upload_beside(Stream *stream, void *to, const GmDense *from, bool is_pinned, GmError *error);
+bool cuda_download_to_file(Stream *stream, int fd, const void *from, size_t bytes, GmError *error);
 bool cuda_download(Stream *stream, void *host, const void *from, size_t bytes, GmError *error);
 
 // ---- fence.c

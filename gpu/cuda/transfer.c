@@ -6,11 +6,14 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
   ALIGNMENT = 256,
   CHUNK_BYTES = 2 << 20,
+  PINNED_CHUNK_BYTES = 16 << 20,
   BYTES_WORTH_A_THREAD = 8 << 20,
+  THREADS_TO_OUTRUN_WRITING = 4,
   USUAL_PORTERS = 24 // past this, each transfer gets just one
 };
 
@@ -27,6 +30,8 @@ typedef struct {
   const GmDense *host_source; // of an upload
   const char *device_source;  // of a download
   size_t bytes;
+  int file;       // takes a download if `to` is NULL
+  bool is_pinned; // the source of an upload, which then needs no buffer
   atomic_size_t next;
 } Transfer;
 
@@ -75,9 +80,10 @@ static void return_porter(Device *device, Porter *porter) {
 }
 
 static Chunk next_chunk(Transfer *transfer) {
-  size_t at = atomic_fetch_add(&transfer->next, CHUNK_BYTES);
+  size_t most = transfer->is_pinned ? PINNED_CHUNK_BYTES : CHUNK_BYTES;
+  size_t at = atomic_fetch_add(&transfer->next, most);
   size_t left = at < transfer->bytes ? transfer->bytes - at : 0;
-  return (Chunk){at, left < CHUNK_BYTES ? left : CHUNK_BYTES};
+  return (Chunk){at, left < most ? left : most};
 }
 
 static bool start_chunk(const Transfer *transfer, Chunk chunk, char *buffer, cudaStream_t stream,
@@ -86,15 +92,21 @@ static bool start_chunk(const Transfer *transfer, Chunk chunk, char *buffer, cud
     return cuda_ok(
         cudaMemcpyAsync(buffer, transfer->device_source + chunk.at, chunk.bytes, cudaMemcpyDefault, stream),
         "copying a result", error);
-  return gm_dense_copy(transfer->host_source, (int64_t)chunk.at, (int64_t)chunk.bytes, buffer, error) &&
-         cuda_ok(cudaMemcpyAsync(transfer->to + chunk.at, buffer, chunk.bytes, cudaMemcpyDefault, stream),
+  const char *from = transfer->is_pinned ? (const char *)transfer->host_source->data + chunk.at : buffer;
+  return (transfer->is_pinned ||
+          gm_dense_copy(transfer->host_source, (int64_t)chunk.at, (int64_t)chunk.bytes, buffer, error)) &&
+         cuda_ok(cudaMemcpyAsync(transfer->to + chunk.at, from, chunk.bytes, cudaMemcpyDefault, stream),
                  "copying an input", error);
 }
 
 static void end_chunk(const Transfer *transfer, Chunk chunk, const char *buffer, cudaStream_t stream,
                       GmError *error) {
-  if (chunk.bytes > 0 && cuda_ok(cudaStreamSynchronize(stream), "copying", error) && !transfer->host_source)
+  if (chunk.bytes == 0 || !cuda_ok(cudaStreamSynchronize(stream), "copying", error) || transfer->host_source)
+    return;
+  if (transfer->to)
     memcpy(transfer->to + chunk.at, buffer, chunk.bytes);
+  else if (error->code == GM_OK && !write_all(transfer->file, buffer, chunk.bytes))
+    gm_fail_memory(error);
 }
 
 static bool carry_chunks(void *context, int rank, GmError *error) {
@@ -118,11 +130,34 @@ static bool carry_chunks(void *context, int rank, GmError *error) {
   return error->code == GM_OK;
 }
 
-static bool transfer_in_chunks(Transfer *transfer, GmError *error) {
-  size_t threads = transfer->bytes / BYTES_WORTH_A_THREAD,
+static bool carry_on_threads(Transfer *transfer, GmError *error) {
+  size_t threads = transfer->is_pinned || !transfer->to ? 1 : transfer->bytes / BYTES_WORTH_A_THREAD,
          most = (size_t)transfer->stream->device->copy_threads;
-  return cuda_wait(transfer->stream, NULL, error) &&
-         run_on_threads((int)(threads < most ? threads : most), carry_chunks, transfer, error);
+  return run_on_threads((int)(threads < most ? threads : most), carry_chunks, transfer, error);
+}
+
+static bool transfer_in_chunks(Transfer *transfer, GmError *error) {
+  return cuda_wait(transfer->stream, NULL, error) && carry_on_threads(transfer, error);
+}
+
+bool cuda_upload_beside(Stream *stream, void *to, const GmDense *from, bool is_pinned, GmError *error) {
+  Transfer transfer = {stream, to, from, .bytes = (size_t)gm_dense_bytes(from), .is_pinned = is_pinned};
+  return carry_on_threads(&transfer, error);
+}
+
+// Writing gives a memfd its pages at half the cost of faulting them in, but only one thread can write at
+// once.
+bool cuda_download_to_file(Stream *stream, int fd, const void *from, size_t bytes, GmError *error) {
+  Transfer transfer = {.stream = stream, .device_source = from, .bytes = bytes, .file = fd};
+  if (stream->device->copy_threads < THREADS_TO_OUTRUN_WRITING ||
+      bytes / BYTES_WORTH_A_THREAD < THREADS_TO_OUTRUN_WRITING)
+    return transfer_in_chunks(&transfer, error);
+  transfer.to = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+  if (transfer.to == MAP_FAILED)
+    return gm_fail_memory(error);
+  bool done = transfer_in_chunks(&transfer, error);
+  munmap(transfer.to, bytes);
+  return done;
 }
 
 // Room in the lane's buffer, which is the caller's until the next wait ends.

@@ -62,6 +62,13 @@ int64_t batch_index(const FormulaRequest *request, int64_t item, int axis) {
   return item % request->batch[axis];
 }
 
+static int64_t whole_item(const FormulaRequest *request, int64_t item) {
+  int64_t whole = 0;
+  for (int axis = 0; axis < request->batch_rank; axis++)
+    whole = whole * request->whole[axis] + request->first[axis] + batch_index(request, item, axis);
+  return whole;
+}
+
 int64_t item_extent(const Program *program, int dimension, int64_t item, const long long *records) {
   const Dimension *d = &program->dimensions[dimension];
   if (d->counts_records && records)
@@ -263,7 +270,8 @@ static Number evaluate_fold(Evaluator *e, const Expr *fold) {
 // ---- Operations
 
 static Number evaluate_random(Evaluator *e, const Expr *expr) {
-  unsigned long long key = random_key(e->frame->seed, e->item, e->step, (int)expr->constant.integer);
+  unsigned long long key = random_key(e->frame->seed, whole_item(&e->program->request, e->item), e->step,
+                                      (int)expr->constant.integer);
   for (int i = 0; i < expr->count; i++)
     if (expr->args[i])
       key = random_mix(key, evaluate(e, expr->args[i]).integer);

@@ -23,6 +23,8 @@ typedef struct {
   long long batch[MAX_AXES]; // the length of each batch axis
   long long items;
   unsigned long long seed;
+  long long first[MAX_AXES],
+      whole[MAX_AXES];      // where this piece starts in the whole batch, and that one's lengths
   const long long *records; // how many entries each item's records have, once it has stopped
   Status *status;
 } Frame;

@@ -63,8 +63,8 @@ static Operand print_count(Printer *printer, const Array *array) {
 }
 
 static Operand print_random(Printer *printer, const Expr *expr) {
-  Operand key =
-      print_value(printer, "u64", "random_key(it->seed, it->item, it->step, %lld)", expr->constant.integer);
+  Operand key = print_value(printer, "u64", "random_key(it->seed, it->whole_item, it->step, %lld)",
+                            expr->constant.integer);
   for (int i = 0; i < expr->count; i++)
     if (expr->args[i])
       key = print_value(printer, "u64", "random_mix(%s, %s)", key.text,

@@ -9,8 +9,9 @@ static bool has_pointer(const Array *array) {
 static const char *constness(const Array *array) { return array->storage == ARRAY_INPUT ? "const " : ""; }
 
 static void print_struct(const Program *program, Text *out) {
-  text_append(out, "typedef struct {\ni64 item, step, record;\nu64 seed;\nStatus *status;\nint work, "
-                   "slab;\nbool stopped;\n");
+  text_append(out,
+              "typedef struct {\ni64 item, whole_item, step, record;\nu64 seed;\nStatus *status;\nint work, "
+              "slab;\nbool stopped;\n");
   for (int d = 0; d < program->dimension_count; d++)
     text_add(out, "i64 n%d, s%d;\n", d, d);
   for (int i = 0; i < program->number_count; i++)
@@ -27,6 +28,13 @@ static void print_batch_indices(const Program *program, Text *out) {
   for (int axis = program->request.batch_rank - 1; axis > 0; axis--)
     text_add(out, "i64 b%d = b0;\nb0 = quotient(b0, frame->batch[%d]);\nb%d -= b0 * frame->batch[%d];\n",
              axis, axis, axis, axis);
+}
+
+static void print_whole_item(const Program *program, Text *out) {
+  text_append(out, "it.whole_item = 0;\n");
+  for (int axis = 0; axis < program->request.batch_rank; axis++)
+    text_add(out, "it.whole_item = it.whole_item * frame->whole[%d] + frame->first[%d] + b%d;\n", axis, axis,
+             axis);
 }
 
 static Operand offsets_entry(const Array *array, int after) {
@@ -68,6 +76,7 @@ static void print_item_at(const Program *program, Text *out) {
       "item;\nit.step = it.record = 0;\n"
       "it.seed = frame->seed;\nit.status = frame->status;\nit.work = it.slab = 0;\nit.stopped = false;\n");
   print_batch_indices(program, out);
+  print_whole_item(program, out);
   for (int d = 0; d < program->dimension_count; d++)
     print_extent(program, d, out);
   for (int i = 0; i < program->number_count; i++)

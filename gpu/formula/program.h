@@ -25,7 +25,8 @@ typedef enum { TYPE_INT, TYPE_F32, TYPE_F64 } Type;
 typedef struct {
   const int32_t *starts, *columns; // on the host
   int64_t count, longest_row;
-  bool is_pattern; // every value is 1, and none is stored
+  bool is_pattern;                    // every value is 1, and none is stored
+  uint64_t kept_starts, kept_columns; // names under which they may stay on the device, or 0
 } Entries;
 
 typedef struct {
@@ -38,6 +39,7 @@ typedef struct {
   int batch_axis;         // or NONE
   const int64_t *offsets; // of a ragged input, checked; shape[0] is then its longest item
   int64_t shortest;       // of a ragged input
+  double mean_length;     // likewise. In a piece of a batch, these three lengths are still those of the whole
   Entries entries;        // of a sparse input; `values` then has one for each
   GmDense values;
   const void *on_device; // the values, if the job has them there already
@@ -62,6 +64,8 @@ typedef struct {
   int batch_rank;
   int64_t batch[MAX_AXES];
   int64_t items;
+  bool is_piece; // of a larger batch, whose item numbers are the ones that fix rand() and that errors name
+  int64_t first[MAX_AXES], whole[MAX_AXES];
   int64_t record_length;
   FormulaLimits limits;
   bool has_window;

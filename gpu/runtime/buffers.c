@@ -1,5 +1,5 @@
 // Clients' registered buffers. Each is mapped and pinned by the first job that needs it, and stays so until
-// the daemon drops it. The client may write to it at any time, so its bytes are only ever copied.
+// the daemon drops it. The client may write to it at any time, so whatever is checked must be copied first.
 #include "gpu/runtime/runtime.h"
 #include "protocol/memfd.h"
 
@@ -73,16 +73,23 @@ static const Mapped *hold(Job *job, const GmDense *dense) {
   return holding->entry ? holding->entry->value : NULL;
 }
 
+const void *job_input_in_place(Job *job, const GmDense *dense) {
+  if (!job->own->runtime->backend->host_memory || !is_worth_mapping(dense) ||
+      dense->offset % (int64_t)gm_dtype_size(dense->dtype) != 0)
+    return job_input(job, dense);
+  const Mapped *mapped = hold(job, dense);
+  return mapped ? mapped->memory + dense->offset : NULL;
+}
+
 static bool copy_pinned(Job *job, char *to, const char *from, int64_t bytes) {
-  const struct JobPrivate *own = job->own;
   for (int64_t at = 0, copies = 1; at < bytes && job_may_go_on(job); at += COPY_BYTES, copies++)
     if (job_copy(job, to + at, from + at, bytes - at < COPY_BYTES ? bytes - at : COPY_BYTES) &&
         (copies % COPIES_PER_WAIT == 0 || bytes - at <= COPY_BYTES))
-      own->runtime->backend->wait(own->stream, NULL, &job->error);
+      job_wait(job);
   return job_may_go_on(job);
 }
 
-bool upload_from_buffer(Job *job, void *to, const GmDense *from) {
+bool upload_from_buffer(Job *job, void *to, const GmDense *from, bool beside) {
   const struct JobPrivate *own = job->own;
   const Mapped *mapped = hold(job, from);
   if (!mapped)
@@ -90,6 +97,8 @@ bool upload_from_buffer(Job *job, void *to, const GmDense *from) {
   GmDense near = *from;
   near.fd = -1;
   near.data = mapped->memory + from->offset;
+  if (beside)
+    return own->runtime->backend->upload_beside(own->stream, to, &near, mapped->pinned, &job->error);
   return mapped->pinned ? copy_pinned(job, to, near.data, gm_dense_bytes(from))
                         : own->runtime->backend->upload(own->stream, to, &near, &job->error);
 }
@@ -97,7 +106,7 @@ bool upload_from_buffer(Job *job, void *to, const GmDense *from) {
 static void copy_result(Job *job, const GmDense *place, const void *from, bool on_host) {
   struct JobPrivate *own = job->own;
   const Backend *backend = own->runtime->backend;
-  if (!backend->wait(own->stream, NULL, &job->error)) // so that the kernels' time is not the copy's
+  if (!job_wait(job)) // so that the kernels' time is not the copy's
     return;
   double start = clock_seconds();
   const Mapped *mapped = hold(job, place);

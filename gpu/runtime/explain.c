@@ -91,6 +91,7 @@ void write_explanation(Job *job) {
   for (int i = 0; i < own->kernel_count; i++)
     explain_kernel(job, &own->launches[i]);
   explain_data(job, &map);
+  entry_integer(writer, &map, "uploaded_bytes", own->uploaded_bytes);
   if (own->winning_blocks.data)
     explain_winner(job, &map);
   Text source = {0};

@@ -14,18 +14,23 @@ typedef struct {
   bool mapped;
 } KeptCopy;
 
-static bool upload(Job *job, void *to, const GmDense *from) {
+static bool bring(Job *job, void *to, const GmDense *from, bool beside) {
   struct JobPrivate *own = job->own;
   if (!job_ok(job))
     return false;
   double start = clock_seconds();
   if (is_worth_mapping(from))
-    upload_from_buffer(job, to, from);
+    upload_from_buffer(job, to, from, beside);
+  else if (beside)
+    own->runtime->backend->upload_beside(own->stream, to, from, false, &job->error);
   else if (gm_dense_bytes(from) > 0)
     own->runtime->backend->upload(own->stream, to, from, &job->error);
   own->copy_seconds += clock_seconds() - start;
+  own->uploaded_bytes += gm_dense_bytes(from);
   return job_ok(job);
 }
+
+static bool upload(Job *job, void *to, const GmDense *from) { return bring(job, to, from, false); }
 
 bool job_upload(Job *job, void *to, const void *host, int64_t bytes) {
   return upload(job, to, &(GmDense){.dtype = GM_UINT8, .rank = 1, .shape = {bytes}, .data = host, .fd = -1});
@@ -33,6 +38,10 @@ bool job_upload(Job *job, void *to, const void *host, int64_t bytes) {
 
 static bool is_readable(Job *job, const GmDense *dense) {
   return job_ok(job) && (dense->fd < 0 || gm_dense_check_file(dense, &job->error));
+}
+
+bool job_upload_beside(Job *job, void *to, const GmDense *from) {
+  return is_readable(job, from) && bring(job, to, from, true);
 }
 
 static bool can_map(const Job *job, const GmDense *dense) {
@@ -69,13 +78,17 @@ void kept_copies_init(Runtime *runtime) {
 void kept_copies_drop(Runtime *runtime, uint64_t serial) {
   KeptCopies *kept = &runtime->kept;
   atomic_store(&kept->dropped[atomic_fetch_add(&kept->drop_count, 1) % REMEMBERED_DROPS], serial);
-  cache_drop(&kept->cache, &serial, sizeof serial);
+  for (int kind = 0; kind < DERIVED_KINDS; kind++) {
+    uint64_t name = derived_name(serial, kind);
+    cache_drop(&kept->cache, &name, sizeof name);
+    cache_drop(&runtime->derived, &name, sizeof name);
+  }
   cache_drop(&runtime->buffers, &serial, sizeof serial);
 }
 
-static bool was_dropped(KeptCopies *kept, uint64_t serial) {
+bool kept_was_dropped(Runtime *runtime, uint64_t name) {
   for (int i = 0; i < REMEMBERED_DROPS; i++)
-    if (atomic_load(&kept->dropped[i]) == serial)
+    if (atomic_load(&runtime->kept.dropped[i]) == derived_name(name, 0))
       return true;
   return false;
 }
@@ -126,7 +139,7 @@ static const void *kept_input(Job *job, const GmDense *dense) {
     job_charge_device(job, gm_dense_bytes(dense));
   if (!holding->entry->value) {
     cache_publish(&kept->cache, holding->entry, make_copy(job, dense));
-    if (was_dropped(kept, dense->kept))
+    if (kept_was_dropped(job->own->runtime, dense->kept))
       cache_drop(&kept->cache, &dense->kept, sizeof dense->kept);
   }
   return job_ok(job) ? ((const KeptCopy *)holding->entry->value)->data : NULL;

@@ -6,6 +6,11 @@
 
 bool job_may_go_on(Job *job) { return job_ok(job) && still_wanted(job->own->cancelled, &job->error); }
 
+bool job_wait(Job *job) {
+  const struct JobPrivate *own = job->own;
+  return job_ok(job) && own->runtime->backend->wait(own->stream, NULL, &job->error) && job_may_go_on(job);
+}
+
 Holding *job_hold(Job *job) {
   if (!job_may_go_on(job))
     return NULL;
@@ -34,6 +39,9 @@ static void release(Runtime *runtime, const Holding *holding) {
     break;
   case HOLDS_KEPT_COPY:
     cache_release(&runtime->kept.cache, holding->entry);
+    break;
+  case HOLDS_DERIVED:
+    derived_release(runtime, holding->entry);
     break;
   case HOLDS_BUFFER:
     cache_release(&runtime->buffers, holding->entry);
@@ -69,7 +77,7 @@ static bool is_only_hold_of_module(const Holding *holding) {
 // Modules stay, since `explain` describes their kernels when the job ends.
 bool job_release_since(Job *job, JobMark mark) {
   struct JobPrivate *own = job->own;
-  if (!job_ok(job) || !own->runtime->backend->wait(own->stream, NULL, &job->error) || !job_may_go_on(job))
+  if (!job_wait(job))
     return false;
   for (Holding **link = &own->holdings; *link != mark.newest;) {
     Holding *holding = *link;
@@ -84,6 +92,14 @@ bool job_release_since(Job *job, JobMark mark) {
   own->device_bytes = mark.device_bytes;
   own->host_bytes = mark.host_bytes;
   return true;
+}
+
+bool job_recover_memory(Job *job, JobMark mark) {
+  if (!job->own->lacks_memory)
+    return false;
+  job->own->lacks_memory = false;
+  job->error = (GmError){0};
+  return job_release_since(job, mark);
 }
 
 static bool charge(Job *job, int64_t *used, int64_t bytes, int64_t memory_bytes, const char *owner) {
@@ -111,6 +127,7 @@ bool job_charge_host(Job *job, int64_t bytes) {
 bool job_charge_device(Job *job, int64_t bytes) {
   if (job->own->runtime->backend->host_memory)
     return job_charge_host(job, bytes);
+  job->own->lacks_memory |= job_ok(job) && bytes > job->device->memory_bytes - job->own->device_bytes;
   bool is_capped = job->own->runtime->pool.limit != SIZE_MAX;
   return charge(job, &job->own->device_bytes, bytes, job->device->memory_bytes,
                 is_capped ? "a GPU under the limit `device_bytes`" : job->device->label);
@@ -122,6 +139,7 @@ Block job_take_block(Job *job, int64_t bytes) {
   do
     block = pool_take(&runtime->pool, (size_t)bytes, &job->error);
   while (!block.memory && job_ok(job) && cache_evict(&runtime->kept.cache));
+  job->own->lacks_memory |= !block.memory && job_ok(job) && !runtime->backend->host_memory;
   if (!block.memory && job_ok(job))
     gm_fail(&job->error, GM_OUT_OF_MEMORY,
             "%s is out of memory: %lld more bytes are needed and %lld are free; try again when other work "
@@ -156,7 +174,7 @@ void *job_alloc_host(Job *job, int64_t bytes) {
   if (!holding)
     return NULL;
   holding->kind = HOLDS_HOST_MEMORY;
-  holding->block.memory = calloc(1, bytes ? (size_t)bytes : 1);
+  holding->block = (Block){calloc(1, bytes ? (size_t)bytes : 1), (size_t)bytes};
   if (!holding->block.memory)
     gm_fail_memory(&job->error);
   return holding->block.memory;
@@ -178,7 +196,7 @@ bool job_download(Job *job, void *host, const void *from, int64_t bytes) {
   struct JobPrivate *own = job->own;
   const Backend *backend = own->runtime->backend;
   // Waiting comes first, so that the kernels' time does not count as the copy's.
-  if (!job_ok(job) || !backend->wait(own->stream, NULL, &job->error) || !job_may_go_on(job))
+  if (!job_wait(job))
     return false;
   double start = clock_seconds();
   bool done = bytes == 0 || backend->download(own->stream, host, from, (size_t)bytes, &job->error);

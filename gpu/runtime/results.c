@@ -7,7 +7,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum { HOST_CHUNK_BYTES = 16 << 20 };
@@ -38,6 +37,12 @@ void job_progress(Job *job, int64_t done, int64_t total, double residual) {
     done = job->part * 1000 + (int64_t)(1000.0 * (double)done / (double)total);
     total = job->parts * 1000;
   }
+  if (job->batch.is_piece) {
+    double share = total > 0 ? (double)done / (double)total : 0;
+    done = job->own->items_done + (int64_t)(share * (double)batch_items(job->batch.count, job->batch.rank));
+    total = batch_items(job->batch.whole, job->batch.rank);
+    residual = NAN;
+  }
   GmWriter message = {0};
   gm_write_notification_head(&message, "progress");
   GmOpenMap params = gm_open_map(&message);
@@ -57,14 +62,14 @@ GmWriter *job_result(Job *job, const char *key) {
 }
 
 static bool download_to_file(Job *job, int fd, const void *from, int64_t bytes) {
-  // The threads of a large copy share its page faults; a small one does better to have none.
-  int flags = MAP_SHARED | (bytes < HOST_CHUNK_BYTES ? MAP_POPULATE : 0);
-  void *mapping = mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, flags, fd, 0);
-  if (mapping == MAP_FAILED)
-    return gm_fail_memory(&job->error);
-  bool done = job_download(job, mapping, from, bytes);
-  munmap(mapping, (size_t)bytes);
-  return done;
+  struct JobPrivate *own = job->own;
+  const Backend *backend = own->runtime->backend;
+  if (!job_wait(job)) // so that the kernels' time is not the copy's
+    return false;
+  double start = clock_seconds();
+  backend->download_to_file(own->stream, fd, from, (size_t)bytes, &job->error);
+  own->copy_seconds += clock_seconds() - start;
+  return job_ok(job);
 }
 
 static bool write_to_file(Job *job, int fd, const char *from, int64_t bytes) {
@@ -72,7 +77,6 @@ static bool write_to_file(Job *job, int fd, const char *from, int64_t bytes) {
   for (int64_t at = 0; at < bytes && job_may_go_on(job); at += HOST_CHUNK_BYTES)
     if (!write_all(fd, from + at, (size_t)(bytes - at < HOST_CHUNK_BYTES ? bytes - at : HOST_CHUNK_BYTES)))
       gm_fail_memory(&job->error);
-  lseek(fd, 0, SEEK_SET); // the position travels with the descriptor
   job->own->copy_seconds += clock_seconds() - start;
   return job_ok(job);
 }
@@ -86,6 +90,7 @@ static bool write_by_descriptor(Job *job, GmDense array, bool on_host) {
                : download_to_file(job, array.fd, array.data, bytes)) &&
       gm_memfd_seal(array.fd, &job->error))
     gm_write_dense(&job->reply, &array);
+  lseek(array.fd, 0, SEEK_SET); // the position travels with the descriptor
   close(array.fd);
   return job_ok(job);
 }
@@ -97,10 +102,16 @@ static bool write_array(Job *job, GmDense array, bool on_host) {
   array.offset = 0;
   array.kept = array.buffer = 0;
   int64_t bytes = gm_dense_bytes(&array);
-  if (bytes > GM_INLINE_BYTES && write_into_buffer(job, array, on_host))
+  bool may_go_apart = bytes > GM_INLINE_BYTES && !job->batch.is_piece;
+  if (job->batch.is_piece && bytes > UINT32_MAX) {
+    job->own->lacks_memory = true; // so that the piece is cut again
+    return gm_fail(&job->error, GM_TOO_LARGE,
+                   "a batch that does not fit the GPU may return 4 GiB for an item");
+  }
+  if (may_go_apart && write_into_buffer(job, array, on_host))
     return job_ok(job);
   // Past the most descriptors that a message can bear, arrays go inline.
-  if (bytes > GM_INLINE_BYTES && job->reply.fd_count < GM_MAX_FDS)
+  if (may_go_apart && job->reply.fd_count < GM_MAX_FDS)
     return write_by_descriptor(job, array, on_host);
   uint64_t element = 0;
   void *space = array.rank == 0               ? &element

@@ -15,8 +15,8 @@ int job_formula_terms(const Job *job) { return (int)job->own->runtime->settings.
 int job_formula_depth(const Job *job) { return (int)job->own->runtime->settings.formula_depth; }
 
 bool job_hand_back(Job *job) {
-  return job->own->hands_back = job->executor == EXECUTOR_CUDA && gm_get(job->params, "may_hand_back") &&
-                                !gm_get(job->params, "force");
+  return job->own->hands_back = job->executor == EXECUTOR_CUDA && !job->batch.is_piece &&
+                                gm_get(job->params, "may_hand_back") && !gm_get(job->params, "force");
 }
 
 static Executor choose_executor(const Job *job) {
@@ -61,12 +61,13 @@ static bool run_slice(Job *job, const JobFamily *family, void *state) {
   return sound && slice == SLICE_ENQUEUED;
 }
 
-static void run_family(Job *job, const JobFamily *family, void *state) {
+static void run_stages(Job *job, const JobFamily *family, void *state) {
   bool done = family->plan(job, state);
   if (job->own->hands_back) {
     gm_write_bool(job_result(job, "hand_back"), true);
     return;
   }
+  refuse_whole_if_forced(job);
   while (done && job_may_go_on(job) && run_slice(job, family, state))
     continue;
   done = done && job_ok(job) && family->finish(job, state);
@@ -75,6 +76,25 @@ static void run_family(Job *job, const JobFamily *family, void *state) {
   // A cancel can cut short a kernel that `finish` launched, so its result does not count either.
   if (job_may_go_on(job) && !done)
     gm_fail(&job->error, GM_INTERNAL, "%s failed without giving a reason", job->method->name);
+}
+
+void run_family(Job *job, const JobFamily *family) {
+  void *state = job_alloc_host(job, (int64_t)family->state_size);
+  if (!state)
+    return;
+  job->fills_device = false;
+  job->slice_seconds = 0;
+  job->part = job->parts = 0;
+  run_stages(job, family, state);
+  if (family->free)
+    family->free(state);
+}
+
+void start_reply(Job *job) {
+  gm_writer_free(&job->reply);
+  job->own->reply_used = 0;
+  gm_write_result_head(&job->reply, job->request->id);
+  job->result = gm_open_map(&job->reply);
 }
 
 void run_job(Job *job) {
@@ -87,16 +107,13 @@ void run_job(Job *job) {
     gm_fail(&job->error, GM_BAD_REQUEST, "%s is not a job that this worker runs", job->method->name);
     return;
   }
-  void *state = job_alloc_host(job, (int64_t)family->state_size);
-  if (!state)
-    return;
   job->executor = choose_executor(job);
-  gm_write_result_head(&job->reply, job->request->id);
-  job->result = gm_open_map(&job->reply);
-  run_family(job, family, state);
+  JobMark start = job_mark(job);
+  start_reply(job);
+  run_family(job, family);
+  if (batch_may_be_cut(job) && job_recover_memory(job, start))
+    run_in_pieces(job, family);
   double kernel_seconds = own->runtime->backend->end_job(own->stream, &job->error);
-  if (family->free)
-    family->free(state);
   if (!job_ok(job))
     return;
   write_run(job, kernel_seconds);

@@ -41,6 +41,8 @@ typedef struct {
   int64_t host_bytes;
   Pool pool;
   KeptCopies kept;
+  Cache derived; // see job_derive
+  _Atomic int64_t derived_bytes;
   Cache buffers; // the clients' registered ones, mapped
   Cache modules;
   Turns turns;
@@ -50,7 +52,15 @@ typedef struct {
 // Something that a job gives back when it ends.
 typedef struct Holding {
   struct Holding *next;
-  enum { HOLDS_BLOCK, HOLDS_HOST_MEMORY, HOLDS_MAPPING, HOLDS_KEPT_COPY, HOLDS_BUFFER, HOLDS_MODULE } kind;
+  enum {
+    HOLDS_BLOCK,
+    HOLDS_HOST_MEMORY,
+    HOLDS_MAPPING,
+    HOLDS_KEPT_COPY,
+    HOLDS_DERIVED,
+    HOLDS_BUFFER,
+    HOLDS_MODULE
+  } kind;
   Block block;
   CacheEntry *entry;
 } Holding;
@@ -68,6 +78,8 @@ struct JobPrivate {
   Holding *holdings;
   int64_t device_bytes, host_bytes; // the footprint so far
   int64_t reply_used;               // bytes of the request's `reply_room`
+  int64_t uploaded_bytes;
+  int64_t items_done; // of a batch, in the pieces before this one
   double compile_seconds, copy_seconds;
   bool read_from_disk, compiled; // some kernel that it needed
   double last_progress;
@@ -75,9 +87,10 @@ struct JobPrivate {
   LaunchRecord launches[EXPLAINED_KERNELS];
   int kernel_count;
   GmDense winning_blocks, winning_threads; // on the host; no data if there is no winner to explain
-  bool is_hurried; // it is being tried as a quick job
+  bool is_hurried;                         // it is being tried as a quick job
   bool hands_back;
-  bool unchecked; // a kernel was launched since the status word was last read
+  bool lacks_memory; // it failed for want of device memory
+  bool unchecked;    // a kernel was launched since the status word was last read
 };
 
 struct Kernel {
@@ -97,6 +110,18 @@ _Noreturn void exit_with_notice(Runtime *runtime, const char *method, const GmEr
 // Fills job->reply or job->error, and leaves nothing running on the stream.
 void run_job(Job *job);
 
+// Takes the family from `plan` to `free`, adding its entries to job->reply.
+void run_family(Job *job, const JobFamily *family);
+void start_reply(Job *job); // afresh
+
+// ---- pieces.c
+
+void refuse_whole_if_forced(Job *job); // by `piece_items`, as if the batch did not fit
+bool batch_may_be_cut(const Job *job);
+
+// For a batch whose first try lacked memory: runs it in pieces, and writes the result of them all.
+void run_in_pieces(Job *job, const JobFamily *family);
+
 // ---- memory.c
 
 // A new, empty holding, so that recording a resource cannot fail once it is acquired. NULL on failure.
@@ -110,12 +135,18 @@ Block job_take_block(Job *job, int64_t bytes); // neither charged nor held
 
 void kept_copies_init(Runtime *runtime);
 void kept_copies_drop(Runtime *runtime, uint64_t serial);
+bool kept_was_dropped(Runtime *runtime, uint64_t name); // lately; also for a derived name
+
+// ---- derived.c
+
+void derived_init(Runtime *runtime);
+void derived_release(Runtime *runtime, CacheEntry *entry);
 
 // ---- buffers.c
 
 void buffers_init(Runtime *runtime);
 bool is_worth_mapping(const GmDense *dense); // in a registered buffer, and large
-bool upload_from_buffer(Job *job, void *to, const GmDense *from);
+bool upload_from_buffer(Job *job, void *to, const GmDense *from, bool beside);
 
 // Writes the array's value to job->reply, if the client's buffer has room for it. False only if it has not.
 bool write_into_buffer(Job *job, GmDense array, bool on_host);

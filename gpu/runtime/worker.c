@@ -102,13 +102,15 @@ static void open_pool(Runtime *runtime) {
 static void open_runtime(Runtime *runtime) {
   GmError error = {0};
   const Backend *backend = runtime->backend = runtime->settings.backend;
-  runtime->device = backend->open((int)runtime->settings.ordinal, &runtime->facts, &runtime->compiler, &error);
+  runtime->device =
+      backend->open((int)runtime->settings.ordinal, &runtime->facts, &runtime->compiler, &error);
   if (!runtime->device)
     exit_with_notice(runtime, "failed", &error);
   snprintf(runtime->facts.label, sizeof runtime->facts.label, "%s", runtime->settings.label);
   runtime->host_bytes = host_memory_bytes();
   open_pool(runtime);
   kept_copies_init(runtime);
+  derived_init(runtime);
   buffers_init(runtime);
   modules_init(runtime);
   turns_init(&runtime->turns);

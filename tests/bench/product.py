@@ -1,6 +1,7 @@
 """A daemon of the benchmark's own, reached through its socket as any client would."""
 
 import fcntl
+import mmap
 import os
 import socket
 import statistics
@@ -29,6 +30,18 @@ def unpacked(entry):
     return entry
 
 
+def mapped(value, descriptors):
+    """The result, with each array that came by descriptor mapped."""
+    if isinstance(value, list):
+        return [mapped(item, descriptors) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "fd" not in value or "dtype" not in value:
+        return {key: mapped(item, descriptors) for key, item in value.items()}
+    memory = mmap.mmap(descriptors[value["fd"]], 0, mmap.MAP_PRIVATE, mmap.PROT_READ)
+    return np.ndarray(value["shape"], value["dtype"], memory, value["offset"])
+
+
 class Product:
     def __init__(self, programs, device):
         self.programs, self.device = Path(programs).resolve(), device
@@ -43,6 +56,7 @@ class Product:
                 raise Refused("the daemon did not start")
             time.sleep(0.01)
         self.unpacker = msgpack.Unpacker(object_hook=unpacked, max_buffer_size=2**31 - 1)
+        self.descriptors = []
 
     def __enter__(self):
         return self
@@ -63,18 +77,26 @@ class Product:
             for _, _, error, result in self.unpacker:
                 if error:
                     raise Refused(error["message"])
-                return result
-            data = self.socket.recv(1 << 18)
+                return self.with_descriptors(result) if "fds" in result else result
+            data, descriptors, _, _ = socket.recv_fds(self.socket, 1 << 18, 128)
+            self.descriptors += descriptors
             if not data:
                 raise Refused("the daemon closed the connection")
             self.unpacker.feed(data)
+
+    def with_descriptors(self, result):
+        descriptors = [self.descriptors.pop(0) for _ in range(result.pop("fds"))]
+        result = mapped(result, descriptors)
+        for descriptor in descriptors:
+            os.close(descriptor)
+        return result
 
     def call(self, method, /, **parameters):
         self.send(method, parameters)
         return self.receive()
 
     def job(self, method, /, **parameters):
-        return self.call(method, device=self.device, **parameters)
+        return self.call(method, device=self.device, **{"reply_fds": True, **parameters})
 
     def keep(self, array, **shapes):
         """Keeps the array's bytes under each name, in that name's shape."""

@@ -11,6 +11,7 @@ from report import HEADING
 GROUPS = (
     "latency",
     "reductions",
+    "transfers",
     "wavefronts",
     "alignments",
     "recurrences",

@@ -72,7 +72,8 @@ static bool multiplies(const Staging *staging, const Statement *previous, const 
 bool library_suits(Job *job, Iteration *iteration) {
   Program *program = iteration->program;
   Staging staging = {job, iteration};
-  if (program->request.items != 1 || (job_forces_any_plan(job) && !job_forces_team(job)) ||
+  if (job_planned_items(job, program->request.items) != 1 ||
+      (job_forces_any_plan(job) && !job_forces_team(job)) ||
       !lift_folds(program, &program->body, if_product, &staging))
     return false;
   for (const Statement *previous = NULL, *statement = program->body; statement;

@@ -283,7 +283,7 @@ bool choose_patches(const Job *job, const Iteration *iteration, const Stencil *s
                  iteration->rule.watched,
                  has_stop_rule(iteration),
                  job_forced(job, "columns", 0) > 0,
-                 (double)stencil->program->request.items};
+                 (double)job_planned_items(job, stencil->program->request.items)};
   weigh_cell(&model, &iteration->rule);
   for (int side = 0; side < 2 * GRID_AXES; side++)
     follow_staleness(&model, side / 2, side % 2);

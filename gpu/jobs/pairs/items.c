@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { STRETCHES_IN_MEMORY = 32 };
+
 Launch pass_launch(const Job *job, int64_t units) {
   int64_t blocks = units / PASS_THREADS + 1, most = 8LL * job->device->processors;
   return (Launch){blocks < most ? blocks : most, PASS_THREADS};
@@ -43,6 +45,7 @@ static void adopt(Input *input, const void *copy, const int64_t *offsets, int64_
   input->offsets = longest == shortest ? NULL : offsets;
   input->shape[0] = longest;
   input->shortest = shortest;
+  input->mean_length = count > 0 ? (double)offsets[count] / (double)count : 0;
 }
 
 bool take_item_range(Job *job, Input *input, int64_t first, int64_t count) {
@@ -109,18 +112,47 @@ static bool are_the_same(const Input inputs[2]) {
          gm_dense_count(&inputs[0].values) == gm_dense_count(&inputs[1].values);
 }
 
+static void note_letters(Job *job, LetterPass pass) {
+  if (job->executor == EXECUTOR_CUDA)
+    launch(job, "note_letters", pass_launch(job, pass.count / 16), &pass, sizeof pass);
+  else if (job_ok(job))
+    for (int64_t at = 0; at < pass.count; at++)
+      pass.out[pass.letters[at]] = 1;
+}
+
+// One piece may hold only nucleotides where the whole does not.
+static void note_letters_of_whole(Job *job, const char *name, void *found) {
+  const char **surveyed = job->batch.surveyed;
+  if (surveyed[0] == name || surveyed[1] == name)
+    return;
+  surveyed[surveyed[0] != NULL] = name;
+  GmArray whole;
+  if (!gm_get(job->params, name) ||
+      !gm_array_read(job->request, gm_get(job->params, name), name, &whole, &job->error))
+    return;
+  int64_t count = gm_dense_count(&whole.values), step = job->device->memory_bytes / STRETCHES_IN_MEMORY + 1;
+  for (int64_t at = 0; at < count && job_may_go_on(job); at += step) {
+    JobMark mark = job_mark(job);
+    GmDense stretch = gm_dense_run(&whole.values, at, count - at < step ? count - at : step);
+    note_letters(job, (LetterPass){job_input(job, &stretch), stretch.shape[0], found});
+    job_release_since(job, mark);
+  }
+}
+
 bool find_letters(Job *job, const Input inputs[2], uint8_t present[LETTERS]) {
   void *found = job_alloc(job, LETTERS);
-  job_fill(job, found, 0, LETTERS);
-  for (int side = are_the_same(inputs); side < 2 && job_ok(job); side++) {
-    LetterPass pass = pass_over(&inputs[side], found);
-    if (job->executor == EXECUTOR_CUDA)
-      launch(job, "note_letters", pass_launch(job, pass.count / 16), &pass, sizeof pass);
-    else
-      for (int64_t at = 0; at < pass.count; at++)
-        pass.out[pass.letters[at]] = 1;
-  }
-  return job_download(job, present, found, LETTERS);
+  JobBatch *batch = &job->batch;
+  job_upload(job, found, batch->letters, LETTERS);
+  for (int side = 0; side < 2 && batch->is_piece; side++)
+    note_letters_of_whole(job, inputs[side].name, found);
+  // A piece's own letters count too, since a client may have changed them meanwhile.
+  for (int side = are_the_same(inputs); side < 2; side++)
+    note_letters(job, pass_over(&inputs[side], found));
+  if (job_download(job, present, found, LETTERS) && batch->is_piece)
+    memcpy(batch->letters, present, LETTERS);
+  else
+    batch->surveyed[0] = batch->surveyed[1] = NULL;
+  return job_ok(job);
 }
 
 static const void *recoded(Job *job, const Input *input, const uint8_t code[LETTERS]) {

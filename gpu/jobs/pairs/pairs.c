@@ -16,7 +16,6 @@ static bool read_side(Job *job, PairBatch *whole, int side, const char *name, in
   if (input->rank < 1 || input->rank > rank + 1)
     return gm_fail(&job->error, GM_BAD_REQUEST, "%s has %d axes; give one sequence, or one in each row%s",
                    name, input->rank, rank > 1 ? ", or rows x time x channels" : "");
-  input->on_device = value ? job_input(job, &input->values) : whole->inputs[0].on_device;
   bool is_zipped = gm_text_is(gm_get(job->params, "pairs"), "zip");
   if (input->rank > 1 && !batch_input(job, &whole->request, input, is_zipped ? 0 : whole->request.batch_rank))
     return false;
@@ -37,8 +36,12 @@ bool pairs_read(Job *job, Pairs *pairs, const char *first, const char *second, i
                    "`top` picks among all partners, but `pairs: zip` gives each row only one; leave one out");
   if (!read_side(job, whole, 0, first, rank) || !read_side(job, whole, 1, second, rank))
     return false;
-  memcpy(pairs->given, whole->inputs, sizeof pairs->given);
-  return true;
+  Input *inputs = whole->inputs;
+  inputs[0].on_device = job_input(job, &inputs[0].values);
+  bool is_shared = pairs->top.skips_self && !job->batch.is_piece;
+  inputs[1].on_device = is_shared ? inputs[0].on_device : job_input(job, &inputs[1].values);
+  memcpy(pairs->given, inputs, sizeof pairs->given);
+  return job_ok(job);
 }
 
 void pairs_add_input(Pairs *pairs, Input input) {

@@ -49,6 +49,10 @@ typedef struct {
   int piece_rows;     // on the CPU
   void *partials;     // pieces x outputs summaries
   unsigned *finished; // blocks, if the last of them is to do the merging; otherwise NULL
+  // For an array that arrives in windows, see windows.c.
+  long long from, to; // along `length`, not counting a row's head
+  void *carried;      // each thread's unsettled summaries, between one window and the next
+  int skew;           // rows: how far past a pack's start the first row lies in the whole array
   Tally *tallies;
   ReduceOutputs out;
 } ReduceArgs;

@@ -84,6 +84,9 @@ INLINE void write_tally(const ReduceArgs &args, Tally tally) {
   args.tallies[blockIdx.x] = tally;
 }
 
+INLINE bool resumes(const ReduceArgs &args) { return WINDOWED && args.from > 0; }
+INLINE bool pauses(const ReduceArgs &args) { return WINDOWED && args.to < args.length; }
+
 // A stopped job's results are thrown away, so a thread may just stop reading.
 struct Watch {
   int turns;

@@ -17,7 +17,8 @@ INLINE void fold_piece(const ReduceArgs &args, PackSummary &summaries, i64 outpu
                        Watch &watch) {
   i64 outer = args.outer == 1 ? 0 : output / args.inner;
   i64 top = output + outer * (args.length - 1) * args.inner, stride = args.down * args.inner;
-  Index length = (Index)args.length, row = piece * DEPTH * args.down + level;
+  Index length = (Index)(WINDOWED ? args.to : args.length);
+  Index row = (WINDOWED ? (Index)args.from : 0) + piece * DEPTH * args.down + level;
   Index leap = (Index)args.pieces * DEPTH * args.down;
   for (; row + (DEPTH - 1) * args.down < length && goes_on(args, watch); row += leap) {
     Cells cells[DEPTH];
@@ -58,8 +59,16 @@ KERNEL columns(const __grid_constant__ ReduceArgs args) {
     i64 output = ((unit - piece * args.tiles) * args.across + side) * PACK;
     bool has_columns = level < args.down && output < args.outer * args.inner;
     PackSummary summaries = {};
+    PackSummary *carried = (PackSummary *)args.carried;
+    i64 slot = ((piece * args.down + level) * args.inner + output) / PACK; // windows have one `outer`
+    if (has_columns && resumes(args))
+      summaries = carried[slot];
     if (has_columns)
       fold_piece(args, summaries, output, (Index)piece, level, watch);
+    if (has_columns && pauses(args))
+      carried[slot] = summaries;
+    if (pauses(args))
+      continue;
 #pragma unroll
     for (int k = 0; k < PACK; k++) {
       Summary summary = merge_down(args, settle(summaries.of[k]), level);

@@ -1,6 +1,8 @@
 // A reduction as a job: its memory, its launches and its result.
 #include "gpu/jobs/reduce/reduce.h"
 
+#include "gpu/jobs/reduce/windows.h"
+
 #include <math.h>
 
 enum {
@@ -18,9 +20,10 @@ typedef struct {
   void *results[QUANTITIES];
   int64_t tally_count;
   Tally *host_tallies, total;
+  Windows *windows; // or NULL, if the array is on the device as a whole
 } State;
 
-static GmDtype dtype_of(const Reduction *reduction, Quantity quantity) {
+GmDtype reduce_dtype(const Reduction *reduction, Quantity quantity) {
   GmDtype dtype = reduction->x.dtype;
   if (quantity == LEAST || quantity == GREATEST)
     return dtype;
@@ -29,32 +32,31 @@ static GmDtype dtype_of(const Reduction *reduction, Quantity quantity) {
   return quantity == SUM && gm_dtype_is_unsigned(dtype) && dtype != GM_BOOL ? GM_UINT64 : GM_INT64;
 }
 
+ReduceOutputs reduce_outputs(void *const results[QUANTITIES]) {
+  return (ReduceOutputs){.count = results[COUNT],
+                         .least = results[LEAST],
+                         .least_at = results[LEAST_AT],
+                         .greatest = results[GREATEST],
+                         .greatest_at = results[GREATEST_AT],
+                         .sum = results[SUM],
+                         .mean = results[MEAN],
+                         .deviation = results[DEVIATION],
+                         .reader = results[READER]};
+}
+
 static void allocate_results(Job *job, State *state) {
   const Reduction *reduction = &state->reduction;
   void **results = state->results;
   for (Quantity quantity = 0; quantity < QUANTITIES; quantity++) {
-    int64_t bytes = reduction->outputs * (int64_t)gm_dtype_size(dtype_of(reduction, quantity));
+    int64_t bytes = reduction->outputs * (int64_t)gm_dtype_size(reduce_dtype(reduction, quantity));
     if (reduction->wants[quantity])
       results[quantity] = (reduction->outputs <= FEW_OUTPUTS ? job_alloc_readback : job_alloc)(job, bytes);
   }
-  state->args.out = (ReduceOutputs){.count = results[COUNT],
-                                    .least = results[LEAST],
-                                    .least_at = results[LEAST_AT],
-                                    .greatest = results[GREATEST],
-                                    .greatest_at = results[GREATEST_AT],
-                                    .sum = results[SUM],
-                                    .mean = results[MEAN],
-                                    .deviation = results[DEVIATION],
-                                    .reader = results[READER]};
+  state->args.out = reduce_outputs(results);
 }
 
-static void allocate_scratch(Job *job, State *state) {
+static void allocate_tallies(Job *job, State *state) {
   ReduceArgs *args = &state->args;
-  int64_t partial_bytes;
-  if (__builtin_mul_overflow(state->reduction.outputs * SUMMARY_BYTES, args->pieces, &partial_bytes))
-    partial_bytes = -1;
-  if (args->pieces > 1)
-    args->partials = job_alloc(job, partial_bytes);
   if (job->executor == EXECUTOR_CUDA) {
     state->tally_count = args->pieces == 1 ? state->plan.fold.blocks
                          : args->finished  ? 1
@@ -67,12 +69,34 @@ static void allocate_scratch(Job *job, State *state) {
   state->host_tallies = job_alloc_host(job, state->tally_count * (int64_t)sizeof(Tally));
 }
 
-static void load_inputs(Job *job, State *state) {
+static void load_whole(Job *job, State *state) {
   const Reduction *reduction = &state->reduction;
   ReduceArgs *args = &state->args;
-  args->x = job_input(job, &reduction->x);
+  int64_t partial_bytes;
+  if (__builtin_mul_overflow(reduction->outputs * SUMMARY_BYTES, args->pieces, &partial_bytes))
+    partial_bytes = -1;
+  if (args->pieces > 1)
+    args->partials = job_alloc(job, partial_bytes);
+  allocate_results(job, state);
+  args->x = job_input_in_place(job, &reduction->x);
   if (reduction->masked)
-    args->mask = job_input(job, &reduction->mask);
+    args->mask = job_input_in_place(job, &reduction->mask);
+}
+
+static void load_inputs(Job *job, State *state) {
+  JobMark mark = job_mark(job);
+  if (!windows_repay(job, &state->reduction)) {
+    load_whole(job, state);
+    if (gm_dense_count(&state->reduction.x) == 0 || !job_recover_memory(job, mark))
+      return;
+  }
+  state->windows = windows_open(job, &state->reduction, &state->plan, &state->args, state->results);
+  state->plan.variant.windowed = true;
+}
+
+static void load_skips(Job *job, State *state) {
+  const Reduction *reduction = &state->reduction;
+  ReduceArgs *args = &state->args;
   args->skip_count = reduction->skip_count;
   for (int i = 0; i < FEW_SKIPS && reduction->skip_count > 0; i++)
     args->few_skips[i] = reduction->skips[i % reduction->skip_count];
@@ -106,8 +130,8 @@ static bool plan(Job *job, void *opaque) {
     return false;
   job->fills_device = gm_dense_count(&reduction->x) >=
                       (job->executor == EXECUTOR_CUDA ? GPU_FILLING_CELLS : CPU_FILLING_CELLS);
-  allocate_results(job, state);
-  allocate_scratch(job, state);
+  allocate_tallies(job, state);
+  load_skips(job, state);
   load_inputs(job, state);
   if (job_ok(job) && runs_kernels(job, state)) {
     state->plan.variant.merges = job->executor == EXECUTOR_CUDA && state->plan.merge.blocks > 0;
@@ -139,9 +163,30 @@ static bool add_tallies(Job *job, State *state) {
   return true;
 }
 
+static void launch_merge(Job *job, const State *state) {
+  ReduceArgs merging = state->args;
+  merging.group_shift = state->plan.merge_group_shift;
+  if (state->merge)
+    job_launch(job, state->merge, state->plan.merge, &merging, sizeof merging);
+}
+
+static Slice advance_window(Job *job, State *state) {
+  if (windows_collect(job, state->windows))
+    add_tallies(job, state);
+  if (windows_load_first(job, state->windows))
+    return SLICE_ENQUEUED;
+  bool ends_outputs = windows_aim(state->windows, &state->args);
+  job_launch(job, state->fold, state->plan.fold, &state->args, sizeof state->args);
+  if (ends_outputs)
+    launch_merge(job, state);
+  return windows_move_on(job, state->windows) ? SLICE_ENQUEUED : SLICE_LAST;
+}
+
 static Slice advance(Job *job, void *opaque) {
   State *state = opaque;
   ReduceArgs *args = &state->args;
+  if (state->windows)
+    return advance_window(job, state);
   if (!runs_kernels(job, state)) {
     reduce_reference(&state->reduction, args);
     return SLICE_NONE;
@@ -156,11 +201,7 @@ static Slice advance(Job *job, void *opaque) {
   job_launch(job, state->fold, state->plan.fold, args, sizeof *args);
   if (args->end_unit < total)
     return SLICE_ENQUEUED;
-  if (state->merge) {
-    ReduceArgs merging = *args;
-    merging.group_shift = state->plan.merge_group_shift;
-    job_launch(job, state->merge, state->plan.merge, &merging, sizeof merging);
-  }
+  launch_merge(job, state);
   return SLICE_LAST;
 }
 
@@ -169,7 +210,7 @@ static bool check_total(Job *job, const Reduction *reduction, Tally total) {
   if (total.overflows > 0 && reduction->wants[SUM])
     return gm_fail(&job->error, GM_TOO_LARGE,
                    "the sum does not fit in %s; convert x to float64 for a rounded sum",
-                   gm_dtype_name(dtype_of(reduction, SUM)));
+                   gm_dtype_name(reduce_dtype(reduction, SUM)));
   if (total.used > 0 || reduction->has_axis || !reduction->method->needs_a_cell)
     return true;
   if (reduction->length == 0)
@@ -215,6 +256,9 @@ static bool finish(Job *job, void *opaque) {
   State *state = opaque;
   const Reduction *reduction = &state->reduction;
   const ReduceMethod *method = reduction->method;
+  bool on_host = state->windows && windows_results_are_on_host(state->windows);
+  if (state->windows)
+    windows_collect(job, state->windows);
   if (!add_tallies(job, state) || !check_total(job, reduction, state->total))
     return false;
   Quantity main = method->results[0].quantity;
@@ -223,10 +267,10 @@ static bool finish(Job *job, void *opaque) {
     if (quantity == COUNT && !reduction->has_axis && (main == LEAST_AT || main == GREATEST_AT))
       write_coords(job, state, state->results[main]);
     GmDense array = reduction->result;
-    array.dtype = dtype_of(reduction, quantity);
+    array.dtype = reduce_dtype(reduction, quantity);
     array.data = state->results[quantity];
     job_result(job, method->results[i].key);
-    job_write_device_array(job, &array);
+    (on_host ? job_write_host_array : job_write_device_array)(job, &array);
   }
   if (reduction->wants[READER])
     explain_winners(job, state);
@@ -236,8 +280,8 @@ static bool finish(Job *job, void *opaque) {
 
 static bool is_quick(const void *opaque) {
   const State *state = opaque;
-  return state->fold && state->args.pieces == 1 && state->plan.slice_step == state->plan.units &&
-         !state->reduction.is_costly;
+  return state->fold && !state->windows && state->args.pieces == 1 &&
+         state->plan.slice_step == state->plan.units && !state->reduction.is_costly;
 }
 
 static void free_state(void *opaque) {

@@ -50,6 +50,7 @@ typedef struct {
   bool merges; // on the GPU, `merge` is left out where it is not launched: it is a third of the compile
   int pack, depth; // elements in one load; loads in flight for a thread
   int threads, blocks_per_sm;
+  bool windowed;
   bool streams; // loads bypass the caches
 } Variant;
 
@@ -67,6 +68,9 @@ bool reduce_read_request(Job *job, Reduction *reduction);
 // Fills in the plan, and the arguments that describe how the work is divided.
 bool reduce_plan(Job *job, const Reduction *reduction, Plan *plan, ReduceArgs *args);
 Module *reduce_compile(Job *job, const Reduction *reduction, const Variant *variant);
+
+GmDtype reduce_dtype(const Reduction *reduction, Quantity quantity);
+ReduceOutputs reduce_outputs(void *const results[QUANTITIES]);
 
 // Writes args->out and args->tallies[0] with plain loops.
 void reduce_reference(const Reduction *reduction, const ReduceArgs *args);

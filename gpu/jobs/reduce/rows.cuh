@@ -16,16 +16,19 @@ INLINE Summary add_pack(const ReduceArgs &args, Summary summary, const Cells &ce
 
 INLINE Summary fold_piece(const ReduceArgs &args, i64 row, Index piece, int lane, Watch &watch) {
   Index length = (Index)args.length, group = 1 << args.group_shift;
-  i64 row_start = row * args.length;
+  i64 row_start = row * args.length + (WINDOWED ? args.skew : 0);
   // Packs are aligned in the array, so a row may begin and end with single cells.
   Index head = (Index)(-row_start & (PACK - 1));
   head = head < length ? head : length;
   Index tail = length - (length - head) % PACK, stride = group * PACK;
-  Summary summary = no_cells();
+  tail = pauses(args) ? head + (Index)args.to : tail;
+  Summary *carried = (Summary *)args.carried; // only one row at a time is cut into windows
+  Summary summary = resumes(args) ? carried[piece * group + lane] : no_cells();
 #pragma unroll 1
-  for (Index at = lane; at < (piece == 0 ? head : 0); at += group)
+  for (Index at = lane; at < (piece == 0 && !resumes(args) ? head : 0); at += group)
     summary = add_single(args, summary, row_start, at);
   Index at = head + piece * DEPTH * stride + lane * PACK, leap = (Index)args.pieces * DEPTH * stride;
+  at += WINDOWED ? (Index)args.from : 0;
   for (; at + (DEPTH - 1) * stride < tail && goes_on(args, watch); at += leap) {
     Cells cells[DEPTH];
 #pragma unroll
@@ -38,6 +41,8 @@ INLINE Summary fold_piece(const ReduceArgs &args, i64 row, Index piece, int lane
 #pragma unroll 1
   for (; at < tail && goes_on(args, watch); at += stride)
     summary = add_pack(args, summary, load_cells(args, row_start + at), at);
+  if (pauses(args))
+    return carried[piece * group + lane] = summary;
 #pragma unroll 1
   for (at = tail + lane; at < (piece == 0 ? length : 0); at += group)
     summary = add_single(args, summary, row_start, at);
@@ -76,10 +81,14 @@ KERNEL rows(const __grid_constant__ ReduceArgs args) {
     i64 unit = first + (threadIdx.x >> args.group_shift);
     i64 row = args.pieces == 1 ? unit : unit / args.pieces, piece = unit - row * args.pieces;
     Summary summary = unit < args.end_unit ? fold_piece(args, row, (Index)piece, lane, watch) : no_cells();
+    if (pauses(args))
+      continue;
     summary = merge_group(summary, args.group_shift);
     if (lane == 0 && unit < args.end_unit)
       tally = write_piece(&args, piece, row, summary, tally);
   }
+  if (pauses(args))
+    return;
   if (args.pieces == 1)
     write_tally(args, tally);
   else if (args.finished && is_last_block(args))

@@ -146,13 +146,20 @@ INLINE Summary merge_summaries(Summary a, Summary b) {
   return a;
 }
 
-INLINE void write_winner(const ReduceArgs *args, i64 output, bool found, T value, i64 at, void *values,
-                         i64 *places) {
+#if IS_HALF
+// Undoes f32_from_half, bit for bit.
+INLINE u16 half_again(f32 value) {
+  u32 bits = f32_bits(value), rest = bits & 0x7fffffff;
+  u32 scaled = rest >= 0x7f800000 ? rest : f32_bits(f32_from_bits(rest) * f32_from_bits(0x07800000));
+  return (u16)((bits >> 16 & 0x8000) | (scaled >> 13 & 0x7fff));
+}
+#endif
+
+INLINE void write_winner(i64 output, bool found, T value, i64 at, void *values, i64 *places) {
   if (places)
     places[output] = found ? at : -1;
-#if IS_HALF // reading the winner again is simpler than narrowing it
-  i64 first = output / args->inner * args->length * args->inner + output % args->inner;
-  ((u16 *)values)[output] = found ? ((const u16 *)args->x)[first + at * args->inner] : 0x7e00;
+#if IS_HALF
+  ((u16 *)values)[output] = found ? half_again(value) : 0x7e00;
 #elif IS_FLOAT
   ((T *)values)[output] = found ? value : (T)not_a_number();
 #else
@@ -180,9 +187,9 @@ INLINE Tally write_results(const ReduceArgs *args, i64 output, Summary summary, 
   const ReduceOutputs *out = &args->out;
   bool found = summary.count > 0;
   out->count[output] = summary.count;
-  IF_LEAST(write_winner(args, output, found, summary.least, summary.least_at, out->least, out->least_at);)
-  IF_GREATEST(write_winner(args, output, found, summary.greatest, summary.greatest_at, out->greatest,
-                           out->greatest_at);)
+  IF_LEAST(write_winner(output, found, summary.least, summary.least_at, out->least, out->least_at);)
+  IF_GREATEST(
+      write_winner(output, found, summary.greatest, summary.greatest_at, out->greatest, out->greatest_at);)
   IF_READER(out->reader[output] = found ? summary.reader : -1;)
   IF_SUM(tally = write_sum(args, output, summary, tally);)
 #if HAS_SPREAD

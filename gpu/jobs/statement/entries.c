@@ -10,8 +10,12 @@ typedef struct {
   int32_t *starts, *columns;
   char *values;
   GmDtype dtype;
-  int64_t rows, width, count;
+  int64_t rows, width, count, longest_row;
+  bool is_pattern;
 } Matrix;
+
+// The first of three kinds of derived array, for each matrix that a kept one gives: starts, columns, values.
+enum { AS_GIVEN = 1, TRANSPOSED = 4, PATTERN_TRANSPOSED = 7 };
 
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
@@ -159,17 +163,53 @@ static bool tidy(Job *job, Matrix *m) {
 void forget_values(Input *input) {
   input->entries.is_pattern = true;
   input->values.shape[0] = 0;
+  input->values.kept = 0;
 }
 
-static void describe(const Matrix *m, bool is_pattern, Input *input) {
+static bool hand_over(Job *job, Matrix *m, const void *blocks[DERIVED_BLOCKS]) {
+  if (!job_ok(job))
+    return false;
+  m->longest_row = longest_row(m);
+  blocks[0] = m->starts;
+  blocks[1] = m->columns;
+  blocks[2] = m->values = m->is_pattern ? NULL : m->values;
+  return true;
+}
+
+static void describe(const Matrix *m, uint64_t kept, int kind, Input *input) {
   input->dtype = m->dtype;
   input->rank = 2;
   input->shape[0] = m->rows;
   input->shape[1] = m->width;
-  input->entries = (Entries){m->starts, m->columns, m->count, longest_row(m)};
-  input->values = (GmDense){m->dtype, 1, {m->count}, .data = m->values, .fd = -1};
-  if (is_pattern)
+  input->entries = (Entries){m->starts,
+                             m->columns,
+                             m->count,
+                             m->longest_row,
+                             .kept_starts = derived_name(kept, kind),
+                             .kept_columns = derived_name(kept, kind + 1)};
+  input->values =
+      (GmDense){m->dtype, 1, {m->count}, .data = m->values, .fd = -1, .kept = derived_name(kept, kind + 2)};
+  if (m->is_pattern)
     forget_values(input);
+}
+
+typedef struct {
+  const GmArray *array;
+  const char *name;
+} Given;
+
+static bool check_and_order(Job *job, const void *from, void *matrix, const void *blocks[DERIVED_BLOCKS]) {
+  const Given *given = from;
+  const GmArray *array = given->array;
+  Matrix *m = matrix;
+  bool is_tidy = false;
+  if (!read_starts(job, &array->offsets, given->name, m) ||
+      !read_columns(job, &array->indices, given->name, m) || !read_values(job, &array->values, m))
+    return false;
+  survey(job, m, &is_tidy, &m->is_pattern);
+  if (!is_tidy && tidy(job, m))
+    survey(job, m, &is_tidy, &m->is_pattern);
+  return hand_over(job, m, blocks);
 }
 
 bool read_entries(Job *job, const GmArray *array, Input *input) {
@@ -177,15 +217,14 @@ bool read_entries(Job *job, const GmArray *array, Input *input) {
   if (m.rows >= INT32_MAX || m.width >= INT32_MAX || m.count >= INT32_MAX)
     return gm_fail(&job->error, GM_TOO_LARGE, "sparse '%s' must have under 2^31 rows, columns and entries",
                    input->name);
-  bool is_tidy = false, is_pattern = false;
-  if (!read_starts(job, &array->offsets, input->name, &m) ||
-      !read_columns(job, &array->indices, input->name, &m) || !read_values(job, &array->values, &m))
+  uint64_t kept = array->values.kept;
+  if (!job_derive(
+          job,
+          (Derivation){derived_name(kept, AS_GIVEN), check_and_order, &(Given){array, input->name}, sizeof m},
+          &m))
     return false;
-  survey(job, &m, &is_tidy, &is_pattern);
-  if (!is_tidy && tidy(job, &m))
-    survey(job, &m, &is_tidy, &is_pattern);
-  describe(&m, is_pattern, input);
-  return job_ok(job);
+  describe(&m, kept, AS_GIVEN, input);
+  return true;
 }
 
 // ---- Other forms
@@ -219,23 +258,36 @@ static void deal(Job *job, const Input *input, int32_t *next, const Matrix *tran
   }
 }
 
+static bool transpose(Job *job, const void *from, void *matrix, const void *blocks[DERIVED_BLOCKS]) {
+  const Input *input = from;
+  Matrix *m = matrix;
+  if (!(m->starts = job_alloc_host(job, (m->rows + 2) * 4)))
+    return false;
+  // Counted two places on and filled one place on, each start ends where it belongs.
+  deal(job, input, m->starts + 2, m);
+  for (int64_t row = 2; row <= m->rows; row++)
+    m->starts[row] += m->starts[row - 1];
+  m->columns = job_alloc_host(job, m->count * 4);
+  m->values = job_alloc_host(job, gm_dense_bytes(&input->values));
+  deal(job, input, m->starts + 1, m);
+  return hand_over(job, m, blocks);
+}
+
 bool transpose_entries(Job *job, const Input *input, Input *transposed) {
+  const Entries *entries = &input->entries;
   Matrix m = {.dtype = input->dtype,
               .rows = input->shape[1],
               .width = input->shape[0],
-              .count = input->entries.count};
-  if (!(m.starts = job_alloc_host(job, (m.rows + 2) * 4)))
+              .count = entries->count,
+              .is_pattern = entries->is_pattern};
+  int kind = m.is_pattern ? PATTERN_TRANSPOSED : TRANSPOSED;
+  bool is_as_given = entries->kept_starts == derived_name(entries->kept_starts, AS_GIVEN);
+  uint64_t kept = is_as_given ? entries->kept_starts : 0;
+  if (!job_derive(job, (Derivation){derived_name(kept, kind), transpose, input, sizeof m}, &m))
     return false;
-  // Counted two places on and filled one place on, each start ends where it belongs.
-  deal(job, input, m.starts + 2, &m);
-  for (int64_t row = 2; row <= m.rows; row++)
-    m.starts[row] += m.starts[row - 1];
-  m.columns = job_alloc_host(job, m.count * 4);
-  m.values = job_alloc_host(job, gm_dense_bytes(&input->values));
-  deal(job, input, m.starts + 1, &m);
   *transposed = *input;
-  describe(&m, input->entries.is_pattern, transposed);
-  return job_ok(job);
+  describe(&m, kept, kind, transposed);
+  return true;
 }
 
 bool spread_entries(Job *job, Input *input) {

@@ -3,6 +3,7 @@
 #include "gpu/formula/lex.h"
 #include "gpu/jobs/align/matrix.h"
 #include "gpu/jobs/statement/entries.h"
+#include "gpu/jobs/statement/piece.h"
 #include "protocol/suggest.h"
 
 #include <string.h>
@@ -10,6 +11,34 @@
 enum { MAX_INPUTS = 128, SHOWN = 64 };
 
 static int shown(GmText text) { return text.length < SHOWN ? (int)text.length : SHOWN; }
+
+typedef struct {
+  const char *name; // these two are for check_offsets to read
+  int64_t length;
+  const int64_t *offsets;
+  int64_t longest, shortest;
+} Ragged;
+
+static bool check_offsets(Job *job, const void *from, void *value, const void *blocks[DERIVED_BLOCKS]) {
+  const GmDense *dense = from;
+  Ragged *ragged = value;
+  int64_t count = gm_dense_count(dense), length = ragged->length;
+  const void *given = job_input_on_host(job, dense);
+  int64_t *offsets = given ? job_alloc_host(job, count * (int64_t)sizeof *offsets) : NULL;
+  for (int64_t i = 0; offsets && i < count; i++) {
+    offsets[i] = gm_load_integer(dense->dtype, given, i);
+    if (offsets[i] > length || (i ? offsets[i] < offsets[i - 1] : offsets[i] != 0) ||
+        (i == count - 1 && offsets[i] != length))
+      return gm_fail(&job->error, GM_BAD_REQUEST,
+                     "the offsets of '%s' must rise from 0 to its %lld values, but entry %lld is %lld",
+                     ragged->name, (long long)length, (long long)i, (long long)offsets[i]);
+    int64_t item = i ? offsets[i] - offsets[i - 1] : 0;
+    ragged->longest = item > ragged->longest ? item : ragged->longest;
+    ragged->shortest = i && item < ragged->shortest ? item : ragged->shortest;
+  }
+  blocks[0] = ragged->offsets = offsets;
+  return offsets != NULL;
+}
 
 static bool read_offsets(Job *job, const GmDense *dense, Input *input) {
   int64_t count = gm_dense_count(dense);
@@ -19,27 +48,16 @@ static bool read_offsets(Job *job, const GmDense *dense, Input *input) {
         &job->error, GM_BAD_REQUEST,
         "ragged input '%s' needs values with an axis, and integer offsets: one more than its items",
         input->name);
-  const void *given = job_input_on_host(job, dense);
-  int64_t *offsets = given ? job_alloc_host(job, count * (int64_t)sizeof *offsets) : NULL;
-  if (!offsets)
+  Ragged ragged = {input->name, input->shape[0], .shortest = input->shape[0]};
+  if (!job_derive(job, (Derivation){derived_name(dense->kept, 1), check_offsets, dense, sizeof ragged},
+                  &ragged))
     return false;
-  int64_t length = input->shape[0], longest = 0, shortest = length;
-  for (int64_t i = 0; i < count; i++) {
-    offsets[i] = gm_load_integer(dense->dtype, given, i);
-    if (offsets[i] > length || (i ? offsets[i] < offsets[i - 1] : offsets[i] != 0) ||
-        (i == count - 1 && offsets[i] != length))
-      return gm_fail(&job->error, GM_BAD_REQUEST,
-                     "the offsets of '%s' must rise from 0 to its %lld values, but entry %lld is %lld",
-                     input->name, (long long)length, (long long)i, (long long)offsets[i]);
-    int64_t item = i ? offsets[i] - offsets[i - 1] : 0;
-    longest = item > longest ? item : longest;
-    shortest = i && item < shortest ? item : shortest;
-  }
   memmove(input->shape + 1, input->shape, (size_t)input->rank++ * sizeof *input->shape);
   input->shape[0] = count - 1;
-  input->shape[1] = longest;
-  input->shortest = shortest;
-  input->offsets = offsets;
+  input->shape[1] = ragged.longest;
+  input->shortest = ragged.shortest;
+  input->mean_length = count > 1 ? (double)ragged.length / (double)(count - 1) : 0;
+  input->offsets = ragged.offsets;
   return true;
 }
 
@@ -90,7 +108,7 @@ bool batch_input(Job *job, FormulaRequest *request, Input *input, int axis) {
                    input->name);
   if (axis == MAX_AXES)
     return gm_fail(&job->error, GM_TOO_LARGE, "a batch has %d axes at most", MAX_AXES);
-  int64_t items = input->shape[0];
+  int64_t items = items_in_piece(job, request, axis, input->shape[0]);
   if (axis < request->batch_rank && request->batch[axis] != items)
     return gm_fail(&job->error, GM_BAD_REQUEST, "'%s' has %lld items, but is paired with an input of %lld",
                    input->name, (long long)items, (long long)request->batch[axis]);
@@ -101,7 +119,7 @@ bool batch_input(Job *job, FormulaRequest *request, Input *input, int axis) {
   }
   input->batch_axis = axis;
   memmove(input->shape, input->shape + 1, (size_t)--input->rank * sizeof *input->shape);
-  return true;
+  return cut_to_piece(job, request, input);
 }
 
 static Input *input_named(Input *inputs, int count, GmText name) {

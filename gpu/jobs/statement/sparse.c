@@ -35,12 +35,13 @@ static bool turn_sums(Job *job, Program *program) {
   return true;
 }
 
-static int add_indices(Job *job, Program *program, const char *name, const int32_t *indices, int64_t count) {
+static int add_indices(Job *job, Program *program, const char *name, const int32_t *indices, int64_t count,
+                       uint64_t kept) {
   Input *input = job_alloc_host(job, sizeof *input);
   if (!input)
     return NONE;
   *input = (Input){name, .dtype = GM_INT32, .batch_axis = NONE,
-                   .values = {GM_INT32, 1, {count}, .data = indices, .fd = -1}};
+                   .values = {GM_INT32, 1, {count}, .data = indices, .fd = -1, .kept = kept}};
   return build_array(program, (Array){name, ARRAY_INPUT, GM_INT32, .input = input, .is_hidden = true});
 }
 
@@ -65,8 +66,10 @@ bool open_sparse_inputs(Job *job, Program *program) {
     if (!array_is_sparse(array))
       continue;
     const Entries *entries = &array->input->entries;
-    array->starts = add_indices(job, program, array->name, entries->starts, array->input->shape[0] + 1);
-    array->columns = add_indices(job, program, array->name, entries->columns, entries->count);
+    array->starts = add_indices(job, program, array->name, entries->starts, array->input->shape[0] + 1,
+                                entries->kept_starts);
+    array->columns =
+        add_indices(job, program, array->name, entries->columns, entries->count, entries->kept_columns);
   }
   return job_ok(job);
 }

@@ -54,6 +54,8 @@ bool open_frame(Job *job, const Program *program, int64_t teams, Frame *frame) {
     frame->number[i] = program->numbers[i]->number;
   for (int axis = 0; axis < request->batch_rank; axis++)
     frame->batch[axis] = request->batch[axis];
+  memcpy(frame->first, request->first, sizeof frame->first);
+  memcpy(frame->whole, request->whole, sizeof frame->whole);
   frame->items = request->items;
   const GmValue *seed = gm_get(job->params, "seed");
   frame->seed = seed ? seed->via.u64 : 0;

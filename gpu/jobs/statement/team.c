@@ -89,11 +89,11 @@ static TeamPlan cpu_team(const Job *job, TeamKind kind, Load load, int64_t teams
 }
 
 TeamPlan choose_team(const Job *job, Load load, int64_t items, int64_t most_teams) {
-  TeamKind kind = choose_kind(job, load, items);
+  TeamKind kind = choose_kind(job, load, job_planned_items(job, items));
   int64_t teams = items < most_teams ? items : most_teams, processors = job->device->processors;
   if (job->executor != EXECUTOR_CUDA)
     return cpu_team(job, kind, load, teams);
-  int threads = block_threads(job, kind, load, items);
+  int threads = block_threads(job, kind, load, job_planned_items(job, items));
   int64_t room = processors * (MOST_THREADS_A_PROCESSOR / threads);
   if (kind == TEAM_GRID) {
     // More blocks make the barrier slower, which only a long step repays.

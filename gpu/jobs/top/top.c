@@ -8,6 +8,13 @@ enum { WARP = 32, MOST_BLOCKS = 1 << 22 };
 
 bool top_open(Job *job, Top *top) {
   int64_t wanted = gm_integer(gm_get(job->params, "top"), 0);
+  // A piece does not know its own columns: it picks one more, and the runner leaves out the row itself.
+  if (job->batch.is_piece) {
+    job->batch.is_largest = top->is_largest;
+    job->batch.skips_self = top->skips_self;
+    wanted += top->skips_self && wanted < top->columns;
+    top->skips_self = false;
+  }
   int64_t partners = top->skips_self && top->columns > 0 ? top->columns - 1 : top->columns;
   top->count = wanted < partners ? wanted : partners;
   top->index = job_alloc_host(job, top->rows * top->count * (int64_t)sizeof *top->index);
@@ -20,6 +27,12 @@ static Ranking ranking_of(const Top *top) {
       [GM_FLOAT16] = 0x7c00, [GM_FLOAT32] = 0x7f800000, [GM_FLOAT64] = 0x7ff0000000000000};
   return (Ranking){(int)gm_dtype_size(top->dtype), !gm_dtype_is_unsigned(top->dtype), top->is_largest,
                    infinity[top->dtype]};
+}
+
+uint64_t top_key(GmDtype dtype, bool is_largest, const void *value) {
+  unsigned long long bits = 0;
+  memcpy(&bits, value, gm_dtype_size(dtype));
+  return rank_key(ranking_of(&(Top){dtype, is_largest}), bits);
 }
 
 // ---- On the host: a heap of the best so far, with the worst of them at its root

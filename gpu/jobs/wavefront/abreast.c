@@ -38,7 +38,8 @@ bool suits_abreast(const Job *job, const Tiles *tiles) {
   double instructions =
       (double)tile_rows(tiles) * (double)tile_columns(tiles) * load_of_cell(program).instructions;
   return job_forced(job, "abreast",
-                    program->request.items >= (int64_t)FEWEST_ITEMS_A_THREAD * job->device->processors) &&
+                    job_planned_items(job, program->request.items) >=
+                        (int64_t)FEWEST_ITEMS_A_THREAD * job->device->processors) &&
          tile_columns(tiles) <= MOST_COLUMNS && instructions <= MOST_INSTRUCTIONS && is_pure_cell(tiles) &&
          is_same_but_for_parts(tiles);
 }

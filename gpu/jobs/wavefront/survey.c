@@ -69,8 +69,8 @@ bool survey_inputs(Job *job, Wavefront *wavefront, bool with_reals, Proofs *proo
   const Program *program = wavefront->program;
   Frame *frame = &wavefront->args.work.frame;
   bool on_gpu = job->executor == EXECUTOR_CUDA, any = false;
-  double cells = (double)program->request.items * (double)table_axis(program, 0)->size *
-                 (double)table_axis(program, 1)->size;
+  double cells = (double)job_planned_items(job, program->request.items) *
+                 (double)table_axis(program, 0)->size * (double)table_axis(program, 1)->size;
   for (int i = 0; i < program->array_count; i++) {
     const Array *array = &program->arrays[i];
     bool tells = gm_dtype_is_float(array->dtype) ? with_reals && array->dtype == program->dtype

@@ -52,6 +52,8 @@ static double mean_length(const Program *program, int axis) {
   const Dimension *lengths = table_axis(program, axis);
   const Input *input = lengths->ragged_array == NONE ? NULL : program->arrays[lengths->ragged_array].input;
   int64_t count = input ? program->request.batch[input->batch_axis] : 0;
+  if (count && program->request.is_piece)
+    return input->mean_length;
   return count ? (double)input->offsets[count] / (double)count : (double)lengths->size;
 }
 
@@ -87,11 +89,13 @@ static double longest_block_seconds(const Tiles *tiles, TileShape shape, double 
 static double lanes_seconds(const Job *job, const Tiles *tiles, TileShape shape, double cell) {
   const Program *program = tiles->program;
   const Dimension *across = table_axis(program, !tiles->row_axis);
-  double items = (double)program->request.items,
+  double items = (double)job_planned_items(job, program->request.items),
          in_block = (double)TILE_THREADS / shape.lanes * (1 + tiles->is_paired);
-  double sharing = fmax(1, !tiles->lookup.expr || tiles->inner_axis == NONE
-                               ? items
-                               : (double)program->request.batch[tiles->inner_axis]);
+  double sharing =
+      fmax(1, !tiles->lookup.expr || tiles->inner_axis == NONE
+                  ? items
+                  : (double)(program->request.is_piece ? program->request.whole
+                                                       : program->request.batch)[tiles->inner_axis]);
   double blocks = items / sharing * ceil(sharing / in_block);
   double width = shape.lanes * shape.columns, bands = ceil((double)tile_columns(tiles) / width);
   if (across->least < across->size && !tiles->holding.shear) // on average, half of the last band is empty
@@ -103,7 +107,8 @@ static double lanes_seconds(const Job *job, const Tiles *tiles, TileShape shape,
 }
 
 static double strips_seconds(const Job *job, const Tiles *tiles, TileShape shape, double cell) {
-  double width = (double)WARP_LANES * shape.columns, items = (double)tiles->program->request.items;
+  double width = (double)WARP_LANES * shape.columns,
+         items = (double)job_planned_items(job, tiles->program->request.items);
   double strips = ceil((double)tile_columns(tiles) / width), chunk = (double)WARP_LANES / shape.rows;
   double instructions = shape.rows * (shape.columns * cell + ROW_INSTRUCTIONS / 2) + 60 / chunk;
   double alone = fmax(instructions * LONE_CYCLES, (shape.rows + shape.columns) * cell * 3.5) + STEP_LATENCY;

@@ -6,16 +6,17 @@ enum { THREADS = 256, OVERLAP = 32, NEAR_ROWS = 4, MOST_TABLES = 4, FARTHEST = 8
 enum { LEAST_COLUMNS = 768, MOST_INSTRUCTIONS = 300, COLUMNS_TO_BEAT_A_BLOCK = 512 };
 
 // A grid takes the items one after another, while a block for each would take them side by side.
-static bool repays(const Program *program) {
+static bool repays(const Job *job, const Program *program) {
   int64_t columns = table_axis(program, !program->order.outer)->size;
-  return columns >= LEAST_COLUMNS && columns / COLUMNS_TO_BEAT_A_BLOCK >= program->request.items &&
+  return columns >= LEAST_COLUMNS &&
+         columns / COLUMNS_TO_BEAT_A_BLOCK >= job_planned_items(job, program->request.items) &&
          load_of_cell(program).instructions <= MOST_INSTRUCTIONS;
 }
 
 Trapezoids plan_trapezoids(const Job *job, const Program *program, int64_t rows_back, int64_t sideways) {
   if (job->executor != EXECUTOR_CUDA || program->window != NONE || rows_back >= NEAR_ROWS ||
       sideways > FARTHEST || table_number(program, program->array_count) > MOST_TABLES ||
-      (job_forces_any_plan(job) ? !job_forces_plan(job, "trapezoids") : !repays(program)))
+      (job_forces_any_plan(job) ? !job_forces_plan(job, "trapezoids") : !repays(job, program)))
     return (Trapezoids){0};
   int rows = OVERLAP;
   while (rows * sideways > OVERLAP)

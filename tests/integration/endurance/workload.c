@@ -1,8 +1,12 @@
 #include "workload.h"
 
+#include "protocol/memfd.h"
+
+#include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { LONGEST = 2 * MOST_ANSWERS, ROWS = 20, COLUMNS = 45, CELLS = 300 };
 
@@ -112,6 +116,37 @@ static uint64_t send_dtw(Caller *caller) {
   return send_warp(caller, "dtw", "{x: %A, y: %A, cost: 'absolute'}");
 }
 
+static int64_t register_copy(Caller *caller, const void *cells, size_t bytes) {
+  int fd = gm_memfd_create((int64_t)bytes, &(GmError){0});
+  assert_int_equal(write(fd, cells, bytes), bytes);
+  assert_int_equal(fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW), 0);
+  GmWriter writer = {0};
+  uint64_t id = test_begin(caller->client, &writer, "register");
+  gm_writer_attach(&writer, fd);
+  test_write(&writer, "{}");
+  test_send_writer(caller->client, &writer);
+  close(fd);
+  return test_integer(test_wait_result(caller->client, id), "buffer");
+}
+
+static uint64_t send_windows(Caller *caller) {
+  const int32_t *x = draw(caller, LONGEST);
+  caller->values[0] = total(x, LONGEST);
+  if (caller->buffer)
+    test_call(caller->client, "unregister", "{buffer: %l}", caller->buffer);
+  caller->buffer = register_copy(caller, x, LONGEST * sizeof *x);
+  return test_send(caller->client, "sum",
+                   "{x: {dtype: 'int32', shape: [%d], buffer: %l}, force: 'window_bytes=200000,pieces=2'}",
+                   LONGEST, caller->buffer);
+}
+
+static uint64_t send_pieces(Caller *caller) {
+  const int32_t *x = draw(caller, ROWS + 2 * COLUMNS);
+  caller->values[0] = fmin(cheapest_warp(x, x + ROWS), cheapest_warp(x, x + ROWS + COLUMNS));
+  return test_send(caller->client, "dtw", "{x: %A, y: %A, cost: 'absolute', top: 1, force: 'piece_items=1'}",
+                   TEST_ARRAY(GM_INT32, x, ROWS), TEST_ARRAY(GM_INT32, x + ROWS, 2, COLUMNS));
+}
+
 static uint64_t send_out_of_bounds(Caller *caller) {
   caller->code = GM_OUT_OF_BOUNDS;
   return test_send(caller->client, "iterate",
@@ -134,7 +169,7 @@ static uint64_t send_timeout(Caller *caller) {
 static const struct {
   const char *name;
   uint64_t (*send)(Caller *caller);
-} WORKS[WORK_KINDS] = {
+} WORKS[] = {
     {"sum", send_sum},
     {"argmin", send_argmin},
     {"columns", send_columns},
@@ -143,9 +178,11 @@ static const struct {
     {"iterate", send_iterate},
     {"wavefront", send_wavefront},
     {"dtw", send_dtw},
+    {"pieces", send_pieces},
     {"out of bounds", send_out_of_bounds},
     {"bad formula", send_bad_formula},
     {"timeout", send_timeout},
+    [WORK_WINDOWS] = {"windows", send_windows},
 };
 
 const char *work_name(Work work) { return WORKS[work].name; }

@@ -13,10 +13,12 @@ typedef enum {
   WORK_ITERATE,
   WORK_WAVEFRONT,
   WORK_DTW,
+  WORK_PIECES,
   WORK_OUT_OF_BOUNDS,
   WORK_BAD_FORMULA,
   WORK_TIMEOUT,
-  WORK_KINDS
+  WORK_KINDS,
+  WORK_WINDOWS // not for a crowd, since it leaves a buffer registered
 } Work;
 
 enum { MOST_ANSWERS = 40000 };
@@ -27,6 +29,7 @@ typedef struct {
   unsigned seed;
   char name[16]; // of its kept array
   double kept_sum;
+  int64_t buffer; // that it last registered, or 0
   uint64_t id;
   GmCode code; // expected, as are the values
   const char *key;

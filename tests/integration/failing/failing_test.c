@@ -133,6 +133,10 @@ static void sweep_jobs(const char *device, Failure failure) {
   if (failure == DAEMON_ALLOCATION)
     sweep(&rig, WORK_PUT, failure);
   await_descriptors(rig.daemon, descriptors);
+  if (strcmp(device, "gpu") == 0) {
+    sweep(&rig, WORK_WINDOWS, failure);
+    sweep(&rig, WORK_PIECES, failure);
+  }
   stop(rig);
 }
 

@@ -150,13 +150,14 @@ static void kept_copies_make_way_and_come_back(void **state) {
   for (int i = 0; i < 6; i++)
     assert_int_equal(test_integer(test_call(rig.client, "sum", "{x: {name: %s}}", names[i % 3]), "value"),
                      1 + i % 3);
+  // Neither a reduction nor a batch, so it cannot stream.
+  const char *job = "{formula: 's = x[0]; return s', inputs: {x: %A}, steps: 1}";
   const GmError *error =
-      test_refused(rig.client, GM_TOO_LARGE, "sum", "{x: %A}", TEST_ARRAY(GM_INT64, cells, 125001));
+      test_refused(rig.client, GM_TOO_LARGE, "iterate", job, TEST_ARRAY(GM_INT64, cells, 125001));
   assert_contains(error->message, "cuda:0 has 1000000");
   // It would fit, but for what the lanes hold.
-  error = test_refused(rig.client, GM_OUT_OF_MEMORY, "sum", "{x: %A, force: 'pieces=1'}",
-                       TEST_ARRAY(GM_INT64, cells, 124999));
-  assert_contains(error->message, "999992 more bytes are needed");
+  error = test_refused(rig.client, GM_OUT_OF_MEMORY, "iterate", job, TEST_ARRAY(GM_INT64, cells, 124980));
+  assert_contains(error->message, "999840 more bytes are needed");
   assert_int_equal(test_integer(test_call(rig.client, "sum", "{x: {name: 'c'}}"), "value"), 3);
   stop(rig);
 }
