@@ -126,11 +126,14 @@ static bool is_small_and_plain(const Parcel *parcel) {
 }
 
 // Small messages share one system call.
+static Parcel *last_with_room(const Link *link) {
+  Parcel *last = list_is_empty(&link->outbox) ? NULL : &OWNER(link->outbox.previous, Outgoing, node)->parcel;
+  return last && is_small_and_plain(last) ? last : NULL;
+}
+
 static bool join_last(Link *link, const Parcel *parcel) {
-  if (list_is_empty(&link->outbox))
-    return false;
-  Parcel *last = &OWNER(link->outbox.previous, Outgoing, node)->parcel;
-  if (!is_small_and_plain(last) || !is_small_and_plain(parcel))
+  Parcel *last = last_with_room(link);
+  if (!last || !is_small_and_plain(parcel))
     return false;
   count_unsent(link, last, -1);
   gm_write_encoded(&last->writer, parcel->writer.bytes, parcel->writer.size);
@@ -156,6 +159,26 @@ void link_post_parcel(Link *link, Parcel *parcel) {
     link->dead = true;
   parcel_free(parcel);
   link_stir(link);
+}
+
+bool link_post_pieces(Link *link, const GmText *pieces, size_t count) {
+  size_t size = 0;
+  for (size_t i = 0; i < count; i++)
+    size += pieces[i].length;
+  Parcel fresh = {0}, *last = last_with_room(link);
+  if (!gm_writer_reserve(last ? &last->writer : &fresh.writer, size))
+    return false;
+  if (!last && !add_outgoing(link, &fresh)) {
+    parcel_free(&fresh);
+    return false;
+  }
+  last = last_with_room(link);
+  count_unsent(link, last, -1);
+  for (size_t i = 0; i < count; i++)
+    gm_write_encoded(&last->writer, pieces[i].bytes, pieces[i].length);
+  count_unsent(link, last, 1);
+  link_stir(link);
+  return true;
 }
 
 void link_post(Link *link, GmWriter *writer) {

@@ -57,6 +57,9 @@ void link_close(Link *link); // the descriptor is the caller's again
 void link_post(Link *link, GmWriter *writer);
 void link_post_parcel(Link *link, Parcel *parcel);
 
+// One small message, from its pieces. False, with nothing posted, if memory has run out.
+bool link_post_pieces(Link *link, const GmText *pieces, size_t count);
+
 void link_stir(Link *link);
 void link_flush(Link *link);
 void link_watch(Link *link, bool wants_input);

@@ -1,6 +1,7 @@
 #include "daemon/queue.h"
 
 #include "daemon/inputs.h"
+#include "daemon/relay.h"
 #include "protocol/entries.h"
 
 #include <stdlib.h>
@@ -176,21 +177,25 @@ static Request *next_to_run(const Queue *queue) {
   return best;
 }
 
-// While its inputs were being staged, the worker may have been lost and the job put back.
-static void send_to_worker(Request *request) {
-  Link *link = request->job.running ? request->job.line->queue->link : NULL;
-  if (!link)
-    return;
+static bool post_rewritten(Request *request, Link *link) {
   Parcel parcel = {.user = request->user};
   inputs_write_job(request, &parcel.writer);
   if (parcel.writer.failed) {
     parcel_free(&parcel);
     fail_for_memory(request);
-    return;
+    return false;
   }
+  link_post_parcel(link, &parcel);
+  return true;
+}
+
+// While its inputs were being staged, the worker may have been lost and the job put back.
+static void send_to_worker(Request *request) {
+  Link *link = request->job.running ? request->job.line->queue->link : NULL;
+  if (!link || !(relay_job(request, link) || post_rewritten(request, link)))
+    return;
   request->job.sent = true;
   request->job.sent_ns = uv_hrtime();
-  link_post_parcel(link, &parcel);
 }
 
 static void start(Queue *queue, Request *request) {

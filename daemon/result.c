@@ -2,6 +2,7 @@
 
 #include "daemon/buffer.h"
 #include "daemon/keep.h"
+#include "daemon/relay.h"
 #include "protocol/entries.h"
 #include "protocol/memfd.h"
 
@@ -145,7 +146,7 @@ void result_deliver(Request *request, GmMessage *answer) {
     forward_failure(request);
   else if (request->output)
     keep_main_result(request);
-  else
+  else if (!relay_answer(request))
     send_result(request);
 }
 

@@ -1,5 +1,7 @@
 #include "protocol/dtype.h"
 
+#include "protocol/value.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -26,7 +28,7 @@ bool gm_dtype_is_unsigned(GmDtype dtype) {
 
 bool gm_dtype_named(const char *name, size_t length, GmDtype *dtype) {
   for (int each = 0; each < GM_DTYPE_COUNT; each++) {
-    if (strlen(dtypes[each].name) == length && memcmp(dtypes[each].name, name, length) == 0) {
+    if (gm_text_equals((GmText){name, length}, dtypes[each].name)) {
       *dtype = (GmDtype)each;
       return true;
     }

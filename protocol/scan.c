@@ -75,8 +75,28 @@ static bool step(GmScan *scan, const Head *head, GmFrameLimits limits, GmError *
   return true;
 }
 
+// Most values are short texts and small numbers. This passes a row of them, short of the last in their list.
+static void skip_simple_values(GmScan *scan, const uint8_t *frame, size_t size, GmFrameLimits limits) {
+  enum { LONGEST = 32 };
+  size_t at = scan->at, end = limits.bytes < LONGEST ? 0 : limits.bytes - LONGEST;
+  uint64_t left = scan->left[scan->depth - 1];
+  for (end = end < size ? end : size; left > 1 && at < end; left--) {
+    uint8_t tag = frame[at];
+    if ((tag & 0xe0) == 0xa0)
+      at += 1u + (tag & 0x1f);
+    else if (tag < 0x80 || tag >= 0xe0)
+      at++;
+    else
+      break;
+  }
+  scan->at = at;
+  scan->left[scan->depth - 1] = left;
+}
+
 GmScanned gm_scan(GmScan *scan, const uint8_t *frame, size_t size, GmFrameLimits limits, GmError *error) {
   while (scan->at == 0 || scan->depth > 0) {
+    if (scan->depth > 0)
+      skip_simple_values(scan, frame, size, limits);
     Head head;
     if (!read_head(frame, size, scan->at, &head))
       return GM_SCAN_PARTIAL;
@@ -93,4 +113,14 @@ uint64_t gm_scan_id(const uint8_t *frame, size_t size) {
     return 0;
   size_t at = span(&list) + span(&kind);
   return read_head(frame, size, at, &id) && id.kind == SCALAR && frame[at] < 0xe0 ? id.length : 0;
+}
+
+void gm_scan_id_place(const uint8_t *frame, size_t size, size_t *from, size_t *to) {
+  enum { HEADS = 3 }; // of the list, the kind and the id
+  Head head;
+  *from = *to = 0;
+  for (int i = 0; i < HEADS && read_head(frame, size, *to, &head); i++) {
+    *from = *to;
+    *to += span(&head);
+  }
 }

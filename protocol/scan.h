@@ -22,4 +22,7 @@ GmScanned gm_scan(GmScan *scan, const uint8_t *frame, size_t size, GmFrameLimits
 
 uint64_t gm_scan_id(const uint8_t *frame, size_t size); // 0 unless it begins like a request or a reply
 
+// Where the id starts and ends, in a whole frame that is a request or a reply.
+void gm_scan_id_place(const uint8_t *frame, size_t size, size_t *from, size_t *to);
+
 #endif

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-// A small job looks up some dozens of keys, so these two make no calls.
+// Most comparisons end at the first letter, so this beats measuring the word.
 static bool is_word(const char *bytes, size_t length, const char *word) {
   size_t at = 0;
   while (at < length && word[at] && bytes[at] == word[at])
@@ -16,12 +16,19 @@ static bool holds_word(const GmValue *value, const char *word) {
              : value->type == MSGPACK_OBJECT_BIN && is_word(value->via.bin.ptr, value->via.bin.size, word);
 }
 
-const GmValue *gm_get(const GmValue *map, const char *key) {
+// `str` and `bin` have one layout.
+static bool is_key(const GmValue *value, GmText key) {
+  return (value->type == MSGPACK_OBJECT_STR || value->type == MSGPACK_OBJECT_BIN) &&
+         value->via.str.size == key.length &&
+         (key.length == 0 || memcmp(value->via.str.ptr, key.bytes, key.length) == 0);
+}
+
+const GmValue *gm_get_text(const GmValue *map, GmText key) {
   if (!map || map->type != MSGPACK_OBJECT_MAP)
     return NULL;
   for (uint32_t i = 0; i < map->via.map.size; i++) {
     const msgpack_object_kv *entry = &map->via.map.ptr[i];
-    if (holds_word(&entry->key, key))
+    if (is_key(&entry->key, key))
       return entry->val.type == MSGPACK_OBJECT_NIL ? NULL : &entry->val;
   }
   return NULL;

@@ -5,6 +5,7 @@
 #include <msgpack.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef msgpack_object GmValue;
 
@@ -15,7 +16,12 @@ typedef struct {
 } GmText;
 
 // NULL if `map` is no map, lacks the key, or holds nil there.
-const GmValue *gm_get(const GmValue *map, const char *key);
+const GmValue *gm_get_text(const GmValue *map, GmText key);
+
+// A small job looks up dozens of keys, and inline their lengths are constants.
+static inline const GmValue *gm_get(const GmValue *map, const char *key) {
+  return gm_get_text(map, (GmText){key, strlen(key)});
+}
 
 bool gm_is_integer(const GmValue *value);
 bool gm_is_number(const GmValue *value);

@@ -15,11 +15,12 @@ void gm_writer_free(GmWriter *writer) {
   *writer = (GmWriter){0};
 }
 
-static bool grow(GmWriter *writer, size_t size) {
+bool gm_writer_reserve(GmWriter *writer, size_t size) {
+  if (writer->bytes && size <= writer->capacity - writer->size)
+    return true;
   size_t needed = writer->size + size + SPARE_BYTES;
   size_t capacity = needed > 2 * writer->capacity ? needed : 2 * writer->capacity;
   char *bytes = realloc(writer->bytes, capacity);
-  writer->failed = !bytes;
   if (!bytes)
     return false;
   writer->bytes = bytes;
@@ -28,8 +29,11 @@ static bool grow(GmWriter *writer, size_t size) {
 }
 
 static inline char *extend(GmWriter *writer, size_t size) {
-  if (writer->failed || ((!writer->bytes || size > writer->capacity - writer->size) && !grow(writer, size)))
+  bool has_room = writer->bytes && size <= writer->capacity - writer->size;
+  if (writer->failed || (!has_room && !gm_writer_reserve(writer, size))) {
+    writer->failed = true;
     return NULL;
+  }
   writer->size += size;
   return writer->bytes + writer->size - size;
 }

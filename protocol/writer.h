@@ -13,6 +13,7 @@ typedef struct {
   bool failed;
 } GmWriter;
 
+bool gm_writer_reserve(GmWriter *writer, size_t size); // for that many more bytes; failing spoils nothing
 void gm_writer_free(GmWriter *writer); // leaves it empty and usable
 
 // Heads of messages. One map must follow each: the parameters, or the result.

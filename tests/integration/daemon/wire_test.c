@@ -188,6 +188,24 @@ static void methods_describes_the_table(void **state) {
   finish(f);
 }
 
+// The daemon replaces only the id of such a job and of its answer, whatever forms the heads take.
+static void a_small_job_in_long_forms_passes_through(void **state) {
+  (void)state;
+  static const char frame[] = "\xdc\x00\x04"
+                              "\xd1\x00\x00"
+                              "\xcf\x12\x34\x56\x78\x9a\xbc\xde\xf0"
+                              "\xc4\x03sum"
+                              "\x91\x82\xa1x\xa2hi\xa7timeout\x3c";
+  Fixture f = start_scripted(NULL, NULL);
+  send_raw(f.client, frame, sizeof frame - 1);
+  const GmValue *result = test_wait_result(f.client, UINT64_C(0x123456789abcdef0));
+  assert_same_array(test_array(f.client, result, "value"), *TEST_ARRAY(GM_UINT8, "hi", 2));
+  assert_string_equal(test_string(result, "run.device"), "cpu");
+  assert_true(test_integer(result, "run.queue_us") >= 0);
+  assert_still_serves(f.client);
+  finish(f);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_broken_frame_is_explained_and_ends_only_its_connection),
@@ -198,6 +216,7 @@ int main(void) {
       cmocka_unit_test(a_client_that_leaves_midway_leaves_nothing_open),
       cmocka_unit_test(a_descriptor_that_will_not_close_holds_up_nobody),
       cmocka_unit_test(methods_describes_the_table),
+      cmocka_unit_test(a_small_job_in_long_forms_passes_through),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
