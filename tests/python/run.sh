@@ -20,5 +20,6 @@ if ! cmp -s "$here/requirements.txt" "$venv/requirements.txt" && ! prepare >"$ve
   exit 77
 fi
 rm -f "$venv.problem"
+unset PYTHONDONTWRITEBYTECODE # or each process would compile Dask again
 cd "$here"
 GPUMAT_TEST_BUILD=$build PYTHONPATH=$here/../../client/python exec "$venv/bin/python" -m pytest "$@"

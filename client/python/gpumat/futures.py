@@ -9,7 +9,8 @@ import threading
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
 
 import msgpack
 
@@ -25,6 +26,18 @@ MOST_SENT, MOST_FILES = 512, 64
 IDLE_SECONDS = 10.0
 
 
+class _Condition(threading.Condition):
+    """The standard one enters and leaves in Python code, where Ctrl-C can strike and leave the lock held for good."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        super().__init__(self.lock)
+
+    if not TYPE_CHECKING:
+        __enter__ = property(attrgetter("lock.__enter__"))
+        __exit__ = property(attrgetter("lock.__exit__"))
+
+
 class Future(concurrent.futures.Future[Result]):
     """A result to come. It works with `concurrent.futures.wait` and `asyncio.wrap_future`.
 
@@ -33,6 +46,7 @@ class Future(concurrent.futures.Future[Result]):
 
     def __init__(self) -> None:
         super().__init__()
+        self._condition = _Condition()
         self._process = os.getpid()
 
     def _check_process(self) -> None:
@@ -73,7 +87,7 @@ class Pipeline:
         self._channel, self._process = channel, os.getpid()
         self._numbers = itertools.count(2)
         self._own = threading.local()
-        self._changed = threading.Condition()
+        self._changed = _Condition()
         self._unsent: deque[_Request] = deque()
         self._sent: dict[int, _Request] = {}
         self._cancels: list[int] = []
