@@ -13,10 +13,11 @@ typedef struct {
 typedef struct {
   Steps steps;
   Cut cut[3];
-  int depth;       // steps in one pass
-  int run_up;      // planes that a marching tile loads before those that it owns
-  Share *changes;  // two sets, used in turn, of MOST_MEASURED_STEPS for each block
-  int *needs_care; // set by a kernel that is not CAREFUL when it meets a change that is not finite
+  int depth;         // steps in one pass
+  int run_up;        // planes that a marching tile loads before those that it owns
+  Share *changes;    // two sets, used in turn, of MOST_MEASURED_STEPS for each block
+  int *needs_care;   // set by a kernel that is not CAREFUL when it meets a change that is not finite
+  unsigned *tickets; // zero at each launch; NULL unless blocks take their tiles by ticket
 } Passes;
 
 #endif

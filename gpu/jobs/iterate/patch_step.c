@@ -242,6 +242,9 @@ static void print_guard(const Step *step, const Stage *stage) {
     text_append(step->out, "true");
   else if (step->stages->marches)
     print_holding(stencil, update, step->out);
+  else if (!update->is_record && update->common_count == 1 &&
+           is_read_ahead(stencil, update, update->common[0]))
+    text_append(step->out, "AT_RIM"); // what is left costs less than a branch
   else
     text_add(step->out, "AT_RIM && (spot.updates >> %d & 1)", (int)(update - stencil->updates));
   text_append(step->out, ") {\n");
@@ -258,10 +261,13 @@ static void print_cells(Step *step, const Stage *stage) {
   const Update *update = stage->update;
   int cells = volume(step->shape->patch), columns = step->shape->patch[GRID_AXES - 1];
   print_guard(step, stage);
-  Printer printer = {step->stages->stencil->program, step->out};
+  const Stencil *stencil = step->stages->stencil;
+  Printer printer = {stencil->program, step->out};
   Operand common[MOST_COMMON];
   for (int i = 0; i < update->common_count; i++)
-    common[i] = print_expr(&printer, update->common[i]);
+    common[i] = is_read_ahead(stencil, update, update->common[i])
+                    ? operand("known.part%d_%d", (int)(update - stencil->updates), i)
+                    : print_expr(&printer, update->common[i]);
   step->fetched.count = 0;
   for (int cell = 0; cell < cells; cell++) {
     print_cell(step, stage, cell, common);
@@ -304,12 +310,38 @@ static void print_local_updates(const Stages *stages, Text *out) {
   text_add(out, "return updates;\n}\n#define HAS_LOCAL_UPDATES %d\n", has_some);
 }
 
+// Prints the members of Ahead or, with a printer, what fills them.
+static void print_parts_ahead(const Stencil *stencil, Printer *printer, Text *out) {
+  for (int u = 0; u < stencil->update_count; u++)
+    for (int i = 0; i < stencil->updates[u].common_count; i++) {
+      const Expr *part = stencil->updates[u].common[i];
+      if (!is_read_ahead(stencil, &stencil->updates[u], part))
+        continue;
+      if (printer)
+        print_assignment(printer, operand("ahead.part%d_%d", u, i), part);
+      else
+        text_add(out, "%s part%d_%d;\n", type_name(part->type), u, i);
+    }
+}
+
+void print_read_ahead(const Stencil *stencil, Text *out) {
+  text_append(out, "typedef struct {\n");
+  print_parts_ahead(stencil, NULL, out);
+  text_append(out, "} Ahead;\nINLINE Ahead read_ahead(Item *it, i64 step) {\nAhead ahead;\nit->step = step;\n"
+                   "const bool inside = false;\nOutcome outcome = {0, false}, *o = &outcome;\n");
+  print_parts_ahead(stencil, &(Printer){stencil->program, out}, out);
+  text_append(out, "return ahead;\n}\n");
+}
+
 void print_patch_step(const Stages *stages, const TileShape *shape, Text *out) {
   Step step = {stages, shape, out};
   print_local_updates(stages, out);
-  text_append(out, "template <bool AT_RIM> INLINE void run_stages(Item *it, Patch &patch, const Spot &front, "
-                   "Board &board, Level *levels, int steps) {\n"
-                   "const bool inside = false;\nOutcome outcome = {0, false}, *o = &outcome;\n");
+  text_append(
+      out,
+      "template <bool AT_RIM> INLINE void run_stages(Item *it, Patch &patch, const Spot &front, "
+      "Board &board, Level *levels, int steps) {\n"
+      "const bool inside = false;\nOutcome outcome = {0, false}, *o = &outcome;\n"
+      "const Ahead known = patch.ahead;\nif (AT_RIM) patch.ahead = read_ahead(it, levels[0].step + 1);\n");
   for (const Stage *stage = stages->stages; stage < stages->stages + stages->count;)
     for (const Stage *end = post_for_stages(&step, stage); stage < end; stage++)
       print_stage(&step, stage);

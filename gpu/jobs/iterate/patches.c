@@ -38,6 +38,17 @@ bool patches_suit(Job *job, Iteration *iteration) {
   return true;
 }
 
+// Tiles with local updates take several times as long, and fixed turns can give one block all of them. But a
+// change must be added up in a fixed order.
+static bool takes_tickets(const Iteration *iteration) {
+  const Patches *patches = iteration->own;
+  bool has_zone = false;
+  for (int i = 0; i < patches->stencil.update_count; i++)
+    has_zone |= patches->stencil.updates[i].has_zone;
+  return has_zone && patches->tiling.has_inner_tiles && patches->tiling.team.kind == TEAM_GRID &&
+         !has_stop_rule(iteration);
+}
+
 // ---- Printing
 
 static void print_by_axis(const char *name, int first, int second, int third, Text *out) {
@@ -70,6 +81,7 @@ static void print_settings(const Patches *patches, Text *out) {
            tiling->traffic.bytes, tiling->traffic.margin);
   text_add(out, "#define CAREFUL %d\n#define HAS_RECORDS %d\n#define HAS_INNER_TILES %d\n",
            patches->is_careful, has_records, tiling->has_inner_tiles);
+  text_add(out, "#define BY_TICKET %d\n", patches->args.tickets != NULL);
   text_add(out, "#define MARCHES %d\n#define BLOCKS_A_PROCESSOR %d\n", tiling->shape.marches,
            tiling->blocks_a_processor);
 }
@@ -83,7 +95,7 @@ static void print_versions(const Stages *stages, Text *out) {
       text_add(out, "%s v%d[%d][CELLS];\n",
                storage_name(stages->stencil->program->arrays[versions[v].array].dtype), v,
                versions[v].planes);
-  text_append(out, "} Patch;\n#define VERSIONS(APPLY)");
+  text_append(out, "Ahead ahead;\n} Patch;\n#define VERSIONS(APPLY)");
   for (int v = 0; v < MOST_VERSIONS; v++) {
     if (versions[v].planes > 1)
       text_add(out, " APPLY(v%d, %d)", v, versions[v].planes);
@@ -117,6 +129,7 @@ static Module *compile_passes(Job *job, const Iteration *iteration, Text *source
   print_geometry(patches, source);
   print_settings(patches, source);
   text_skeleton(source, "iterate/skeletons/patch.cuh");
+  print_read_ahead(&patches->stencil, source);
   print_versions(&patches->stages, source);
   print_fields(iteration, &patches->stages, source);
   for (int i = 0; i < patches->stencil.update_count; i++)
@@ -173,6 +186,8 @@ static bool prepare(Job *job, Iteration *iteration) {
     patches->args.needs_care = job_alloc(job, sizeof(int));
     job_fill(job, patches->args.needs_care, 0, sizeof(int));
   }
+  if (takes_tickets(iteration))
+    patches->args.tickets = job_alloc(job, sizeof(unsigned));
   // After an even number of passes no field is in its spare. Deep passes must not make a slice long.
   bool are_passes_short = 2 * tiling->depth * tiling->cycles < LONGEST_STRIDE;
   iteration->stride = are_passes_short && job_forced(job, "slice", 0) <= 0 ? 2 * tiling->depth : 1;
@@ -191,6 +206,8 @@ static bool launch_passes(Job *job, Iteration *iteration) {
   TeamPlan team = patches->tiling.team;
   team.shared_bytes = (size_t)patches->tiling.boards * (size_t)patches->tiling.traffic.bytes;
   patches->args.steps = iteration->args;
+  if (patches->args.tickets)
+    job_fill(job, patches->args.tickets, 0, sizeof(unsigned));
   return launch_team(job, &team, patches->module, "run_passes", &patches->args.steps.work,
                      sizeof patches->args);
 }

@@ -46,6 +46,9 @@ bool choose_patches(const Job *job, const Iteration *iteration, const Stencil *s
 
 Traffic count_traffic(const Stages *stages, const TileShape *shape);
 
+// Prints Ahead, and read_ahead, which gives one for a step.
+void print_read_ahead(const Stencil *stencil, Text *out);
+
 // Prints local_updates and run_stages.
 void print_patch_step(const Stages *stages, const TileShape *shape, Text *out);
 

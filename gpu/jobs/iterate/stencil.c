@@ -114,9 +114,8 @@ static void find_common_parts(Stencil *stencil, Update *update, const Expr *expr
   if (!expr || update->common_count == MOST_COMMON)
     return;
   double cost = expr_cost(stencil->program, expr);
-  if (cost < COMMON_COST)
-    return;
-  if (!is_fused && !expr_index_mask(expr) && !expr_find(expr, reads_assigned, stencil)) {
+  bool is_worthwhile = cost >= COMMON_COST || is_read_ahead(stencil, update, expr);
+  if (is_worthwhile && !is_fused && !expr_index_mask(expr) && !expr_find(expr, reads_assigned, stencil)) {
     update->common[update->common_count++] = expr;
     update->cost -= cost;
     return;

@@ -51,6 +51,12 @@ static inline int grid_axis(const Stencil *stencil, int axis) {
   return GRID_AXES - stencil->grid->rank + axis;
 }
 
+// A step of a line takes less time than a read of memory. So a source's table, if that is one of its common
+// parts, is read a step ahead.
+static inline bool is_read_ahead(const Stencil *stencil, const Update *update, const Expr *part) {
+  return stencil->grid->rank == 1 && update->is_local && part->op == OP_READ;
+}
+
 bool read_is_tap(const Stencil *stencil, const Update *update, const Expr *read, Tap *tap);
 int find_tap(const Update *update, Tap tap); // or NONE
 

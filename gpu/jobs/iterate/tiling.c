@@ -152,7 +152,7 @@ static double pass_cycles(const Model *model, const Tiling *tiling, double tiles
 static void consider(const Model *model, Tiling tiling, TeamKind kind, Tiling *best) {
   double tiles = tile_count(&tiling), bytes = state_bytes(model), processors = model->job->device->processors;
   double room = processors * tiling.blocks_a_processor, pass;
-  tiling.has_inner_tiles = !tiling.shape.marches && tiles > 2 * room;
+  tiling.has_inner_tiles = !tiling.shape.marches && tiles > (model->local_words > 0 ? 1 : 2) * room;
   if (kind == TEAM_GRID)
     pass = model->items * (pass_cycles(model, &tiling, tiles) + GRID_BARRIER + model->has_rule * GRID_FOLD);
   else

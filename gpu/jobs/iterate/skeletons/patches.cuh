@@ -3,25 +3,42 @@
 // tolerance, the pass is run again up to that step, from the fields that it has not touched.
 //
 // The plan prints Patch, local_updates and run_stages; and FIELDS and ASSIGNED, which apply a macro to each
-// such array. It defines HAS_INNER_TILES and BLOCKS_A_PROCESSOR.
+// such array. It defines HAS_INNER_TILES, BY_TICKET and BLOCKS_A_PROCESSOR.
 
 enum { PASSES_BETWEEN_POLLS = 32 };
 
 #define TRADE(T, field, spare, ...) SWAP(T, it.field, it.spare)
 
-INLINE void run_pass(const Passes *args, Team *team, Item *it, Board &board, i64 from, int steps) {
+INLINE u32 from_first_thread(u32 mine) {
+  __shared__ u32 shown;
+  __syncthreads();
+  if (threadIdx.x == 0)
+    shown = mine;
+  __syncthreads();
+  return shown;
+}
+
+// Each tile draws the ticket for its block's next one, so a pass draws as many as it has tiles; `drawn`
+// counts those of the passes before. The last row of tiles, which is slow, then goes first.
+INLINE void run_pass(const Passes *args, Team *team, Item *it, Board &board, u32 &drawn, i64 from,
+                     int steps) {
   const u32 tiles = args->cut[0].tiles * args->cut[1].tiles * args->cut[2].tiles;
   const u32 stride = TEAM_IS_GRID ? gridDim.x : 1;
   if (HAS_RULE)
     block_changes()[threadIdx.x / LANES][team->lane] = no_change();
   for (u32 tile = TEAM_IS_GRID ? blockIdx.x : 0; tile < tiles; tile += stride) {
-    Spot spot = spot_in(it, args->cut, tile);
+    const u32 ticket = BY_TICKET && threadIdx.x == 0 ? atomicAdd(args->tickets, 1u) : 0;
+    Spot spot = spot_in(it, args->cut, BY_TICKET ? (tile + tiles - args->cut[2].tiles) % tiles : tile);
     spot.updates = local_updates(it, spot);
     if (HAS_INNER_TILES && !spot.at_rim && !(HAS_LOCAL_UPDATES && __syncthreads_or(spot.updates != 0)))
       run_tile<false>(args, it, spot, board, from, steps);
     else
       run_tile<true>(args, it, spot, board, from, steps);
+    if (BY_TICKET)
+      tile = from_first_thread(ticket) - drawn;
   }
+  if (BY_TICKET)
+    drawn += tiles;
 }
 
 INLINE Change change_of_block(int step) {
@@ -69,7 +86,7 @@ INLINE Verdict judge_pass(const Steps *args, Team *team, i64 item, i64 from, int
 
 // False if the job has stopped. An item starts where it was left, which is after `from` if only others needed
 // care. Fields that end in their spares come home by one more pass, of no steps.
-INLINE bool run_item(const Passes *args, Team *team, Board &board, u32 &turn, i64 item) {
+INLINE bool run_item(const Passes *args, Team *team, Board &board, u32 &turn, u32 &drawn, i64 item) {
   Item it = item_at(&args->steps.work.frame, item, team->index);
   i64 step = args->steps.progress.steps[item], end = args->steps.to;
   if (step == end)
@@ -79,7 +96,7 @@ INLINE bool run_item(const Passes *args, Team *team, Board &board, u32 &turn, i6
     if (pass % PASSES_BETWEEN_POLLS == 0 && team_is_stopped(team, it.status))
       return false;
     const int steps = (int)min_i64(args->depth, end - step);
-    run_pass(args, team, &it, board, step, steps);
+    run_pass(args, team, &it, board, drawn, step, steps);
     if (!HAS_RULE || steps == 0) {
       team_barrier(team);
     } else {
@@ -107,9 +124,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, BLOCKS_A_PROCESSOR)
     run_passes(const __grid_constant__ Passes args) {
   Team team = open_team(&args.steps.work);
   Board board = 0;
-  u32 turn = 0;
+  u32 turn = 0, drawn = 0;
   FOR_ITEMS(&team, item, &args.steps.work) {
-    if (!args.steps.progress.converged[item] && !run_item(&args, &team, board, turn, item))
+    if (!args.steps.progress.converged[item] && !run_item(&args, &team, board, turn, drawn, item))
       return;
   }
 }

@@ -13,6 +13,8 @@ template <bool AT_RIM>
 INLINE void run_tile(const Passes *args, Item *it, const Spot &spot, Board &board, i64 from, int steps) {
   Patch patch = {};
   FIELDS(LOAD)
+  if (AT_RIM)
+    patch.ahead = read_ahead(it, args->steps.start + from);
   i64 records = records_before(&args->steps, from);
 #pragma unroll 1
   for (int k = 0; k < steps; k++) {
