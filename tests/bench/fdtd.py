@@ -1,6 +1,5 @@
 """FDTD scenes with a PML, a source and a probe. Each is first checked against NumPy, or against its pulse."""
 
-import time
 from typing import Any, Iterator
 
 import numpy as np
@@ -44,31 +43,24 @@ def plane_scene(shape: list[int]) -> dict:
     return point_scene(shape) | dict(sources=[source], probes=[{"at": [15] + [n // 2 for n in shape[1:]]}])
 
 
-def seconds_a_step(product: Any, scene: dict) -> float:
-    """The longer run's extra steps take 0.1 s, or as long as reading the materials does."""
-
-    def timed(steps: int) -> tuple[float, float]:
-        start = time.perf_counter()
-        kernels = product.job("fdtd", steps=steps, **scene)["run"]["kernel_us"] / 1e6
-        return time.perf_counter() - start, kernels
-
-    steps = 48
-    clock, kernels = timed(steps)
-    while kernels < max(0.1, clock - kernels):
-        steps = int(steps * min(30, max(1.5, 1.2 * max(0.1, clock - kernels) / kernels)))
-        clock, kernels = timed(steps)
-    repeats = 3 if clock < 0.3 else 1
-    once, twice = (np.median([timed(count)[0] for _ in range(repeats)]) for count in (steps, 2 * steps))
-    return (twice - once) / steps
-
-
 def row(product: Any, name: str, scene: dict, expected: Any) -> Row:
-    got = product.job("fdtd", steps=CHECKED_STEPS, **scene)["probes"][:, 0]
-    np.testing.assert_allclose(got, expected, atol=1e-5 * np.abs(expected).max(), equal_nan=False)
-    shape, seconds = scene["shape"], seconds_a_step(product, scene)
+    """Checking a large array of materials takes longer than the steps, and varies: there only kernels count."""
+    checked = product.job("fdtd", steps=CHECKED_STEPS, **scene)
+    limit = 1e-5 * np.abs(expected).max()
+    np.testing.assert_allclose(checked["probes"][:, 0], expected, atol=limit, equal_nan=False)
+    steps, seconds = CHECKED_STEPS, checked["run"]["kernel_us"] / 1e6
+    while seconds < 0.1:
+        steps = int(steps * 0.125 / seconds)
+        seconds = product.time(1, "fdtd", steps=steps, **scene)[1]
+    notes = ["in kernels"] if "eps" in scene else []
+    if not notes:
+        once, twice = (product.time(3, "fdtd", steps=count, **scene)[0] for count in (steps, 2 * steps))
+        seconds = twice - once
+    shape, seconds = scene["shape"], seconds / steps
     if len(shape) == 1:
-        return Row(f"FDTD, {shape[0]} cells, PML, {name}", seconds, "us", 0, "a step")
-    return Row(f"FDTD, {shape[0]:,}^{len(shape)}, PML, {name}", seconds, "G cells/s", float(np.prod(shape)))
+        return Row(f"FDTD, {shape[0]} cells, PML, {name}", seconds, "us", 0, ", ".join(["a step"] + notes))
+    work = f"FDTD, {shape[0]:,}^{len(shape)}, PML, {name}"
+    return Row(work, seconds, "G cells/s", float(np.prod(shape)), "".join(notes))
 
 
 def rows(product: Any, options: Any) -> Iterator[Row]:

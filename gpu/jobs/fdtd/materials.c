@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { CELLS_AT_ONCE = 1 << 16, GRADING = 3 };
+enum { CELLS_AT_ONCE = 1 << 18, GRADING = 3 };
 static const double LEAST_PROPERTY = 1e-12, MOST_PROPERTY = 1e12;
 
 typedef struct {
@@ -84,29 +84,51 @@ static bool check_material(Survey *survey, Material material, int64_t cell) {
   return true;
 }
 
+// How many cells from `first` on, up to `most`, have its very bytes in every array.
+static int64_t run_length(const Survey *survey, int64_t first, int64_t most) {
+  int64_t length = 1;
+  bool is_growing = true;
+  for (int64_t stride = 1; stride > 0;) {
+    bool is_same = length + stride <= most;
+    for (Property p = 0; p < PROPERTIES && is_same; p++) {
+      int64_t size = (int64_t)gm_dtype_size(survey->scene->properties[p].dtype);
+      const char *cells = survey->cells[p];
+      is_same = !cells ||
+                memcmp(cells + first * size, cells + (first + length) * size, (size_t)(stride * size)) == 0;
+    }
+    length += is_same ? stride : 0;
+    is_growing &= is_same;
+    stride = is_growing ? length : stride / 2;
+  }
+  return length;
+}
+
+static void fill_reals(const Scene *scene, char *cells, int64_t count, double value) {
+  int64_t size = real_size(scene);
+  gm_store_real(scene->dtype, cells, 0, value);
+  for (int64_t done = 1; done < count; done *= 2)
+    memcpy(cells + done * size, cells, (size_t)((done < count - done ? done : count - done) * size));
+}
+
 // Materials come in runs, so each is checked and converted only where it starts.
 static void convert_cells(Survey *survey, int64_t first, int64_t count, char *buffer) {
   Scene *scene = survey->scene;
-  Material last = {{NAN}};
-  double values[FACTORS] = {0};
-  int64_t size = real_size(scene);
-  for (int64_t i = 0; i < count; i++) {
+  int64_t size = real_size(scene), part = CELLS_AT_ONCE * size;
+  for (int64_t i = 0, length; i < count; i += length) {
     Material material = material_at(survey, first + i);
-    bool is_new = !are_alike(material, last);
-    if (is_new && !check_material(survey, last = material, first + i))
+    if (!check_material(survey, material, first + i))
       return;
-    for (Factor f = 0; f < FACTORS; f++) {
-      values[f] = is_new ? factor_of(scene, material, f) : values[f];
-      if (!scene->factors[f].is_number)
-        gm_store_real(scene->dtype, buffer, (int64_t)f * CELLS_AT_ONCE + i, values[f]);
-    }
+    length = run_length(survey, first + i, count - i);
+    for (Factor f = 0; f < FACTORS; f++)
+      if (scene->factors[f].is_number)
+        scene->factors[f].number.real = factor_of(scene, material, f);
+      else
+        fill_reals(scene, buffer + f * part + i * size, length, factor_of(scene, material, f));
   }
   for (Factor f = 0; f < FACTORS; f++)
-    if (scene->factors[f].is_number)
-      scene->factors[f].number.real = values[f];
-    else
-      job_upload(survey->job, (char *)scene->factors[f].on_device + first * size,
-                 buffer + (int64_t)f * CELLS_AT_ONCE * size, count * size);
+    if (!scene->factors[f].is_number)
+      job_upload(survey->job, (char *)scene->factors[f].on_device + first * size, buffer + f * part,
+                 count * size);
 }
 
 static bool check_courant(Survey *survey) {

@@ -19,7 +19,8 @@ enum { OTHER_SHARED_BYTES = 14 << 10, MOST_CODE = 1300, MOST_TILES = 1 << 30, LO
 static const double BLOCK_BARRIER = 60, TILE_LATENCY = 1800, GRID_BARRIER = 2500, GRID_FOLD = 1500,
                     CACHE_RATE = 32, MEMORY_RATE = 10, CACHE_BYTES = 24e6, SWEEP_CYCLES = 0.04;
 
-static const double LOCAL_CODE = 0.4; // a local update is compiled once, and seldom run
+static const double PICK_ON_A_LINE = 25; // cycles that every warp spends on one source or probe
+static const double LOCAL_CODE = 0.4;    // a local update is compiled once, and seldom run
 
 static const TileShape LINES[] = {{{1, 1, 1}, {1, 1, 32}},
                                   {{1, 1, 2}, {1, 1, 32}},
@@ -49,8 +50,9 @@ typedef struct {
   const bool *watched;
   bool has_rule, is_forced;
   double items;
-  double instructions, code;        // of one cell's step
-  int words, local_words;           // of registers that one cell needs; the second only outside inner tiles
+  double instructions, code; // of one cell's step
+  int words, local_words;    // of registers that one cell needs; the second only outside inner tiles
+  int local_updates;
   double read_bytes, written_bytes; // of one cell
   int stale[MOST_DEPTH + 1][GRID_AXES][2];
 } Model;
@@ -83,6 +85,7 @@ static void weigh_cell(Model *model, const StopRule *rule) {
     assignments[update->statement->target->array]++;
     model->instructions +=
         update->is_whole ? update->cost * slowness * (update->has_zone ? update->zone.share : 1) : 0;
+    model->local_updates += update->is_local;
     model->code += (update->cost + 2) * (update->is_local ? LOCAL_CODE : 1);
   }
   for (int array = 0; array < program->array_count; array++) {
@@ -142,6 +145,8 @@ static double pass_cycles(const Model *model, const Tiling *tiling, double tiles
   issued = fmax(issued + tiling->traffic.words, 4 * tiling->traffic.words);
   double waits = BLOCK_BARRIER * (1 + tiling->traffic.barriers * (3 - tiling->boards));
   double stages = fmax(issued * threads / (4 * WARP), 2 * issued / together) + waits / together;
+  if (model->stencil->grid->rank == 1 && !tiling->has_inner_tiles)
+    stages += model->local_updates * PICK_ON_A_LINE * ceil(threads / (4 * WARP));
   double moving = cells * threads * (model->read_bytes + model->written_bytes) / CACHE_RATE;
   if (tiling->shape.marches)
     return turns * (tiling->cut[0].core + 2 * tiling->run_up + 2) *
