@@ -77,8 +77,8 @@ static bool check_material(Survey *survey, Material material, int64_t cell) {
                      survey->cells[p] ? cell_name(survey->scene, cell).text : "", value,
                      p == SIGMA ? "a conductivity is 0 or more, and inf for a perfect conductor"
                                 : "it must be above 0 (from 1e-12 to 1e12), and is 1 in a vacuum");
-    survey->least.of[p] = fmin(survey->least.of[p], value);
-    survey->most.of[p] = fmax(survey->most.of[p], value);
+    survey->least.of[p] = value < survey->least.of[p] ? value : survey->least.of[p];
+    survey->most.of[p] = value > survey->most.of[p] ? value : survey->most.of[p];
   }
   survey->least_product = fmin(survey->least_product, material.of[EPS] * material.of[MU]);
   return true;
