@@ -59,7 +59,7 @@ def from_buffer(product, x):
 
 def results(product, x):
     product.keep(x, x=x.shape)
-    job = dict(formula="u[i] = x[i] + 1; return u", inputs={"x": kept("x")}, steps=1)
+    job = {"formula": "u[i] = x[i] + 1; return u", "inputs": {"x": kept("x")}, "steps": 1}
     work = f"a result of {x.nbytes >> 20:,} MiB"
     with registered(product, x.nbytes) as (number, cells):
         assert product.job("iterate", reply_buffer=number, **job)["value"]["offset"] == 0

@@ -25,7 +25,7 @@ static Site find_site(const Program *program, int site) {
 static void add_item(Text *where, const Program *program, int64_t item) {
   for (int axis = 0; axis < program->request.batch_rank; axis++)
     text_add(where, "%s%lld", axis ? ", " : " in batch item ",
-             (long long)(program->request.first[axis] + batch_index(&program->request, item, axis)));
+             (long long)program->request.first[axis] + batch_index(&program->request, item, axis));
 }
 
 static void add_cell(Text *where, const Program *program, Site site, const Status *status) {

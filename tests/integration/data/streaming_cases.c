@@ -97,6 +97,10 @@ static const TestExecutor *without_cpu_kernels(void **state) {
   const TestExecutor *on = *state;
   if (!on->is_cuda && !is_reference(on))
     skip();
+#ifdef __SANITIZE_ADDRESS__ // the reference runs the same cutting and joining, and compiles nothing
+  if (on->is_cuda && !on->is_gpu)
+    skip();
+#endif
   SKIP_SECOND_DOUBLE(on);
   return on;
 }
