@@ -117,8 +117,9 @@ static void refusals_name_their_cause(void **state) {
 
 static void a_long_run_reports_progress_and_can_be_cancelled(void **state) {
   const TestExecutor *on = *state;
-  uint64_t id =
-      case_send(on, "fdtd", "{shape: [4, 4, 4], walls: 'periodic', steps: 1000000000000, progress: true}");
+  uint64_t id = case_send(
+      on, "fdtd", "{shape: [4, 4, 4], walls: 'periodic', steps: 1000000000000, progress: true, force: %s}",
+      on->is_fast ? "" : "slice=8");
   const GmValue *news = test_wait_notification(on->client)->params;
   assert_int_equal(test_integer(news, "total"), 1000000000000);
   assert_true(test_integer(news, "done") > 0);

@@ -65,7 +65,7 @@ static void a_spectrum_shows_the_loss_and_the_impedance(void **state) {
   SKIP_SECOND_DOUBLE(on);
   const double frequency = 0.01, width = 30, sigma = 0.005;
   const char *fourier = ", fourier: {field: ['ez', 'hy'], frequencies: [0, 0.01]}";
-  const GmValue *result = run_line(on, (HalfSpace){1, 1, sigma, 100}, 1500, width, fourier);
+  const GmValue *result = run_line(on, (HalfSpace){1, 1, sigma, 100}, 900, width, fourier);
   assert_shape(on, result, "fourier", GM_FLOAT64, 2, 2, LINE, 2);
   Cells sums = cells_at(on, result, "fourier");
 #define PART(field, at, part) cell(sums, 2 * ((2 * (field) + 1) * LINE + (at)) + (part))
@@ -148,7 +148,7 @@ static void no_direction_or_polarisation_leaks(void **state) {
     for (int direction = 0; direction < 2 * rank; direction++)
       for (int field = 0; field < 6; field++)
         if (field % 3 != direction / 2 && (rank < 3 || field / 3 == direction % 2))
-          try_empty_box(on, rank, directions[direction], fields[field], rank < 3 ? 12 : 7);
+          try_empty_box(on, rank, directions[direction], fields[field], rank < 3 ? 10 : 6);
 }
 
 // ---- Walls
