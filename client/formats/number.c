@@ -111,9 +111,7 @@ static double scale_with_libc(const Digits *digits) {
   return strtod(text, NULL);
 }
 
-// Four roundings in a wider type leave the product so near the truth that, nearly always, both ends of the
-// doubt round to the same double.
-static bool scale_nearly(uint64_t word, int64_t exponent, double *value) {
+bool number_scale_widely(long double *value, int64_t exponent) {
 #if LDBL_MANT_DIG >= 64 && LDBL_MAX_10_EXP >= 400
   enum { STRIDE = 20, LEAST = -360, STRIDES = 34 };
   static const long double strides[STRIDES] = {1e-360L, 1e-340L, 1e-320L, 1e-300L, 1e-280L, 1e-260L, 1e-240L,
@@ -123,14 +121,22 @@ static bool scale_nearly(uint64_t word, int64_t exponent, double *value) {
                                                1e200L,  1e220L,  1e240L,  1e260L,  1e280L,  1e300L};
   if (exponent < LEAST || exponent >= LEAST + STRIDE * STRIDES)
     return false;
-  long double near =
-      (long double)word * tens[(exponent - LEAST) % STRIDE] * strides[(exponent - LEAST) / STRIDE];
-  *value = (double)(near * (1 - 4 * LDBL_EPSILON));
-  return *value == (double)(near * (1 + 4 * LDBL_EPSILON));
+  *value = *value * tens[(exponent - LEAST) % STRIDE] * strides[(exponent - LEAST) / STRIDE];
+  return true;
 #else
-  (void)word, (void)exponent, (void)value;
+  (void)value, (void)exponent;
   return false;
 #endif
+}
+
+// Four roundings in a wider type leave the product so near the truth that, nearly always, both ends of the
+// doubt round to the same double.
+static bool scale_nearly(uint64_t word, int64_t exponent, double *value) {
+  long double near = (long double)word;
+  if (!number_scale_widely(&near, exponent))
+    return false;
+  *value = (double)(near * (1 - 4 * LDBL_EPSILON));
+  return *value == (double)(near * (1 + 4 * LDBL_EPSILON));
 }
 
 static bool fits_word(const Digits *digits) {
@@ -264,34 +270,4 @@ bool number_to_int64(const Number *number, int64_t *value) {
     return false;
   *value = (int64_t)(number->negative ? 0 - number->magnitude : number->magnitude);
   return true;
-}
-
-static bool reads_back(const char *text, double value, GmDtype precision) {
-  Number number;
-  char element[sizeof(double)];
-  number_scan(text, '.', &number);
-  gm_store_real(precision, element, 0, number.real);
-  return gm_load_real(precision, element, 0) == value;
-}
-
-char *number_format(double value, GmDtype precision, char text[NUMBER_TEXT_SIZE]) {
-  if (isnan(value))
-    return memcpy(text, "nan", sizeof "nan");
-  int digits = precision == GM_FLOAT64 ? 15 : precision == GM_FLOAT32 ? 6 : 5;
-  do
-    snprintf(text, NUMBER_TEXT_SIZE, "%.*g", digits < 17 ? digits : 17, value);
-  while (digits++ < 17 && !reads_back(text, value, precision));
-  return text;
-}
-
-char *number_format_element(GmDtype dtype, const void *data, int64_t index, char text[NUMBER_TEXT_SIZE]) {
-  // Narrow floats are written as the doubles that they equal, since text is read back as doubles.
-  if (gm_dtype_is_float(dtype))
-    return number_format(gm_load_real(dtype, data, index), GM_FLOAT64, text);
-  int64_t value = gm_load_integer(dtype, data, index);
-  if (gm_dtype_is_unsigned(dtype))
-    snprintf(text, NUMBER_TEXT_SIZE, "%" PRIu64, (uint64_t)value);
-  else
-    snprintf(text, NUMBER_TEXT_SIZE, "%" PRId64, value);
-  return text;
 }

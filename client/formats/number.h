@@ -33,6 +33,9 @@ size_t number_scan_rows(const char **at, const char *end, RunStyle style, size_t
 bool number_parse(const char *text, Number *number); // the whole text, with a decimal point
 bool number_to_int64(const Number *number, int64_t *value);
 
+// Multiplies by 10^exponent, with three roundings to 64 bits or more. False if that is out of reach.
+bool number_scale_widely(long double *value, int64_t exponent);
+
 enum { NUMBER_TEXT_SIZE = 32 };
 
 // The fewest digits that read back as the same value of type `precision`. Both return `text`.

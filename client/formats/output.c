@@ -146,8 +146,8 @@ void output_row(FILE *file, OutputFormat format, const GmDense *array, int64_t f
   char text[NUMBER_TEXT_SIZE];
   for (int64_t k = 0; k < count; k++) {
     if (k)
-      fputc(output_separator(format), file);
-    fputs(number_format_element(array->dtype, array->data, from + k, text), file);
+      fputc_unlocked(output_separator(format), file);
+    fputs_unlocked(number_format_element(array->dtype, array->data, from + k, text), file);
   }
   fputc('\n', file);
 }

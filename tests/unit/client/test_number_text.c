@@ -114,6 +114,41 @@ static void written_numbers_are_short_and_read_back(void **state) {
   }
 }
 
+static void assert_written_as_by_printf(double value) {
+  char text[NUMBER_TEXT_SIZE], expected[NUMBER_TEXT_SIZE];
+  int digits = 15;
+  do
+    snprintf(expected, sizeof expected, "%.*g", digits, value);
+  while (digits++ < 17 && strtod(expected, NULL) != value);
+  assert_string_equal(number_format(value, GM_FLOAT64, text), expected);
+}
+
+static void assert_neighbours_written_as_by_printf(double value) {
+  assert_written_as_by_printf(nextafter(value, 0));
+  assert_written_as_by_printf(value);
+  assert_written_as_by_printf(-nextafter(value, INFINITY));
+}
+
+static void written_numbers_are_those_of_printf(void **state) {
+  (void)state;
+  char text[NUMBER_TEXT_SIZE];
+  for (int twos = -1075; twos <= 1024; twos++)
+    assert_neighbours_written_as_by_printf(ldexp(1, twos));
+  uint64_t seed = 7;
+  for (int k = 0; k < 20000; k++) {
+    uint64_t word = next_random(&seed);
+    snprintf(text, sizeof text, "%" PRIu64 "e%d", k < 640 ? 1 : word >> k % 64, k % 640 - 330);
+    assert_neighbours_written_as_by_printf(strtod(text, NULL));
+    assert_written_as_by_printf(ldexp((double)(word >> k % 64), k % 97 - 80));
+    snprintf(text, sizeof text, "%" PRId64, (int64_t)word >> k % 64);
+    assert_string_equal(
+        number_format_element(GM_INT64, &(int64_t){(int64_t)word >> k % 64}, 0, (char[NUMBER_TEXT_SIZE]){0}),
+        text);
+  }
+  assert_string_equal(number_format_element(GM_INT64, &(int64_t){INT64_MIN}, 0, text),
+                      "-9223372036854775808");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(random_numbers_round_correctly),
@@ -121,6 +156,7 @@ int main(void) {
       cmocka_unit_test(other_spellings),
       cmocka_unit_test(integers_stay_exact),
       cmocka_unit_test(written_numbers_are_short_and_read_back),
+      cmocka_unit_test(written_numbers_are_those_of_printf),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
