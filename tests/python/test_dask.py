@@ -213,3 +213,17 @@ def test_a_search_by_formula(largest):
 def test_refusals(job, error, words):
     with pytest.raises(error, match=words):
         job(da.ones((4, 3), chunks=2))
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_a_spread_whose_square_is_out_of_range(scale):
+    x = np.array([1.0, -3, 4, 0, 2])
+    std = spread.stats(da.from_array(x * scale, chunks=2), **PLAIN).std.compute()
+    assert_allclose(std, x.std() * scale, rtol=1e-14)
+
+
+def test_an_error_names_its_item_of_the_whole_batch():
+    inputs = {"a": [1, 2, 3], "b": [7, 8, 9, 3]}
+    lazy = spread.iterate("s = 6 // (a - b); return s", **inputs, batch=["a", "b"], steps=1, chunks=2, **PLAIN)
+    with pytest.raises(gpumat.DivisionByZero, match="in batch item 2, 3"):
+        lazy.compute()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -100,10 +101,24 @@ def _block_type(batch: Batch, keywords: Mapping[str, Any], samples: dict[str, Ar
     return np.dtype(fields)
 
 
+def _renumbered(message: str, starts: list[int]) -> str:
+    """A job counts its items from the block's first."""
+
+    def shifted(found: re.Match[str]) -> str:
+        return ", ".join(str(int(at) + start) for at, start in zip(found[0].split(", "), starts, strict=False))
+
+    return re.sub(r"(?<= in batch item )\d+(, \d+)*", shifted, message)
+
+
 def _run_block(batch: Batch, dtype: np.dtype[Any], keywords: Mapping[str, Any], *arrays: Array) -> Array:
     positions, inputs = arrays[: len(batch.axes)], dict(zip(batch.names, arrays[len(batch.axes) :], strict=True))
     starts = [int(each[0]) for each in positions]
-    fields = _fields(getattr(gpumat, batch.method)(**batch.arrange(keywords, inputs, starts)))
+    try:
+        fields = _fields(getattr(gpumat, batch.method)(**batch.arrange(keywords, inputs, starts)))
+    except gpumat.Error as error:
+        error.message = _renumbered(error.message, starts)
+        error.args = (error.message,)
+        raise
     shape = fields["index"].shape if batch.top else tuple(map(len, positions))
     block = np.empty(shape, dtype)
     for name, value in fields.items():

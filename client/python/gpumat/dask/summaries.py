@@ -92,7 +92,10 @@ def _merge_moments(parts: Array, count: Array, has_std: bool) -> dict[str, Array
     shift = (share * offsets).sum(0)
     fields = {"mean": origin[0] + shift}
     if has_std:
-        fields["std"] = np.sqrt((share * np.where(used, parts["std"] ** 2 + (offsets - shift) ** 2, 0)).sum(0))
+        # Squares would overflow or vanish long before the result does.
+        spreads = np.where(used, np.sqrt(share) * np.hypot(parts["std"], offsets - shift), 0)
+        fields["std"] = np.where(count > 0, np.hypot.reduce(spreads, 0), np.nan)
+        fields["std"][(used & np.isnan(parts["std"])).any(0)] = np.nan  # hypot lets an infinity hide a NaN
     return fields
 
 
