@@ -1,5 +1,7 @@
 """Whatever callers have goes in, and NumPy comes out."""
 
+from pathlib import Path
+
 import gpumat
 import numpy as np
 import pytest
@@ -131,6 +133,9 @@ def test_a_large_sparse_matrix():
         ([[1, 2], 3], ValueError, "must all be sequences"),
         ([np.ones((2, 2)), np.ones((2, 3))], ValueError, "first axis"),
         (None, gpumat.BadRequest, "needs `x`"),
+        ([[np.ma.masked_equal([1, 2], 2)]], TypeError, "mask"),
+        ([1, "2"], TypeError, "numbers and text"),
+        (Path("x.npy"), TypeError, "load 'x.npy' first"),
     ],
 )
 def test_what_is_no_array_is_refused(value, error, words):

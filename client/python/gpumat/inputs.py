@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -52,12 +53,20 @@ def _numbers(array: Array) -> Array:
     raise TypeError(f"gpumat takes booleans, integers and real numbers of up to 64 bits, not {array.dtype}")
 
 
+def _has_masked_cells(value: Any) -> bool:
+    if holds_rows(value):
+        return any(map(_has_masked_cells, value))
+    return hasattr(value, "mask") and np.ma.is_masked(value)
+
+
 def _as_numpy(value: Any) -> Array:
     if isinstance(value, str):
         return _letters(value)
+    if isinstance(value, os.PathLike):  # its bytes are those of its name
+        raise TypeError(f"gpumat takes arrays, not files: load {os.fspath(value)!r} first, as with np.load")
     if isinstance(value, bytes | bytearray) or hasattr(value, "__bytes__"):
         return np.frombuffer(bytes(value), np.uint8)
-    if hasattr(value, "mask") and np.ma.is_masked(value):
+    if _has_masked_cells(value):
         raise TypeError("a masked array's mask would be ignored; pass x.filled(nan), or x.data with mask=~x.mask")
     return np.asarray(value)
 
@@ -100,6 +109,8 @@ def holds_rows(value: Any) -> bool:
     if not isinstance(value, list | tuple) or not value:
         return False
     first = value[0]
+    if type(first) in (int, float):
+        return False
     return isinstance(first, str | bytes | list | tuple) or hasattr(first, "__bytes__") or np.ndim(first) > 0
 
 
@@ -116,6 +127,8 @@ def as_array(value: Any) -> Any:
     if holds_rows(value):
         return _rows(value)
     array = _as_numpy(value)
+    if array.dtype.kind in "US" and isinstance(value, list | tuple):  # NumPy has made text of the numbers
+        raise TypeError("this list mixes numbers and text")
     if array.dtype.kind in "OUST" and array.ndim > 0:
         items = array.tolist()
         return _rows(items) if holds_rows(items) else _numbers(np.asarray(items))
