@@ -9,12 +9,13 @@ import time
 import weakref
 from array import array
 from contextlib import suppress
+from itertools import starmap
 from typing import Any
 
 import msgpack
 
 from .errors import BadRequest, NoDaemon, from_reply
-from .memory import MemoryFile
+from .memory import Descriptor, MemoryFile
 from .wire import REPLY, REQUEST, Decoder
 
 _READ_BYTES = 128 << 10
@@ -54,6 +55,7 @@ class Channel:
         self.decoder = Decoder()
         self._unpacker = msgpack.Unpacker(object_hook=self.decoder.decode, max_buffer_size=1 << 40)
         self._space = memoryview(bytearray(_READ_BYTES))
+        self._read_arguments = [((self._space,), _CONTROL_BYTES, _CLOEXEC)]
         self._readable = select.poll()
         self._readable.register(stream, select.POLLIN)
         self._may_poll = len(os.sched_getaffinity(0)) >= _CORES_TO_SPARE_ONE
@@ -88,14 +90,24 @@ class Channel:
         while not poll(0) and now() < until:
             os.sched_yield()
 
+    def _adopt(self, control: list[tuple[int, int, bytes]]) -> None:
+        """Empties the list, and may be repeated after Ctrl-C."""
+        while control:
+            _, kind, data = control[0]
+            owners = map(Descriptor, array("i", data) if kind == socket.SCM_RIGHTS else ())
+            del control[0]
+            self.decoder.descriptors += owners
+
     def _read(self) -> None:
-        try:
-            size, control, flags, _ = self._stream.recvmsg_into((self._space,), _CONTROL_BYTES, _CLOEXEC)
+        control: list[tuple[int, int, bytes]] = []
+        try:  # Ctrl-C strikes just after a plain call, and what that had received would stay open
+            ((size, control, flags, _),) = starmap(self._stream.recvmsg_into, self._read_arguments)
+            self._adopt(control)
         except ConnectionResetError:
             raise Unheard(lost().message) from None
-        for _, kind, data in control:
-            if kind == socket.SCM_RIGHTS:
-                self.decoder.descriptors += array("i", data)
+        except BaseException:
+            self._adopt(control)
+            raise
         if flags & _TRUNCATED:
             raise OSError("a result was lost, because this process has too many open files")
         if size == 0:
@@ -111,7 +123,7 @@ class Channel:
         if message[0] == REPLY:
             if message[3]:
                 if count := message[3].pop("fds", 0):
-                    self.decoder.release(count)
+                    del self.decoder.descriptors[:count]
             elif message[1] == 0:  # no request has that id: the connection itself is refused
                 raise from_reply(message[2])
         return message  # type: ignore[no-any-return]

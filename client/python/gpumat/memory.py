@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import fcntl
+import io
 import mmap
 import os
 import threading
@@ -32,23 +33,29 @@ _MOST_THREADS = 8
 class _Mapping:
     """`np.asarray` gives a file's first bytes, which are unmapped with the last array that uses them."""
 
-    def __init__(self, descriptor: int, size: int, flags: int) -> None:
-        address = _libc.mmap(None, size, mmap.PROT_READ | mmap.PROT_WRITE, flags, descriptor, 0)
+    def __init__(self, descriptor: int, size: int) -> None:
+        address = _libc.mmap(None, size, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE, descriptor, 0)
         if address == -1:
             raise OutOfMemory(f"cannot map {size} bytes: {os.strerror(ctypes.get_errno())}")
         self.__array_interface__ = {"version": 3, "typestr": "|u1", "shape": (size,), "data": (address, False)}
         weakref.finalize(self, _libc.munmap, address, size).atexit = False
 
 
+class Descriptor(io.FileIO):
+    """Closes with its last reference, and runs no Python code for that, in which Ctrl-C could strike."""
+
+    __del__ = io.FileIO.close
+
+
 class MemoryFile:
     """Closed by `close`, or else with its last reference."""
 
     def __init__(self) -> None:
-        self.descriptor: int = _libc.memfd_create(b"gpumat", _CLOEXEC_AND_SEALING)
-        if self.descriptor < 0:
-            raise OSError(ctypes.get_errno(), f"cannot make shared memory: {os.strerror(ctypes.get_errno())}")
-        self.close = weakref.finalize(self, os.close, self.descriptor)
-        self.close.atexit = False
+        try:  # through `map`, since Ctrl-C strikes just after a plain call, and the number would have no owner yet
+            (owner,) = map(Descriptor, map(_libc.memfd_create, [b"gpumat"], [_CLOEXEC_AND_SEALING]))
+        except ValueError:  # the number is -1
+            raise OSError(ctypes.get_errno(), f"cannot make shared memory: {os.strerror(ctypes.get_errno())}") from None
+        self.descriptor, self.close = owner.fileno(), owner.close
 
     def fill(self, arrays: Iterable[tuple[int, Array]]) -> None:
         """Writes each array at its offset. The file can then no longer change, so the daemon need not copy it."""
@@ -63,13 +70,16 @@ class MemoryFile:
         """Fixes the size, and gives the bytes that both sides can write."""
         os.ftruncate(self.descriptor, size)
         fcntl.fcntl(self.descriptor, _ADD_SEALS, _SEAL_SIZE)
-        return np.asarray(_Mapping(self.descriptor, size, mmap.MAP_SHARED))
+        try:
+            return np.frombuffer(mmap.mmap(self.descriptor, size), np.uint8)
+        except OSError as error:
+            raise OutOfMemory(f"cannot map {size} bytes: {error.strerror}") from None
 
 
 def bytes_of(descriptor: int, offset: int, size: int) -> Array:
     """Part of a sealed file, as writable bytes that outlast the descriptor."""
     if size >= _MAPPED_FROM_BYTES:
-        return np.asarray(_Mapping(descriptor, offset + size, mmap.MAP_PRIVATE))[offset:]
+        return np.asarray(_Mapping(descriptor, offset + size))[offset:]
     data = np.empty(size, np.uint8)
     if os.preadv(descriptor, [data.data], offset) != size:
         raise OSError("the file of a result is shorter than its array")

@@ -24,7 +24,8 @@ class Pool:
         self._idle: list[Connection] = []  # changed only by single operations, which need no lock
         self._lock = threading.Lock()
         self._pipeline: Pipeline | None = None
-        self._is_sweeping = self._is_closed = False
+        self._sweeper: threading.Timer | None = None
+        self._is_closed = False
 
     def _open(self) -> Channel:
         stream = self._locator.connect()
@@ -50,7 +51,7 @@ class Pool:
         self._idle.append(connection)
         if self._is_closed or (failure and failure["code"] == Busy.code):  # as from a daemon that is stopping
             self._close_idle(math.inf)
-        elif connection.buffer_used_at < math.inf and not self._is_sweeping:
+        elif connection.buffer_used_at < math.inf and not (self._sweeper and self._sweeper.is_alive()):
             self._sweep_later()
         if failure:
             raise from_reply(failure)
@@ -74,19 +75,21 @@ class Pool:
 
     def _sweep_later(self) -> None:
         """A buffer is locked in memory, so it must not outlast its use by long."""
-        timer = threading.Timer(IDLE_SECONDS, self._sweep)
-        timer.name, timer.daemon, self._is_sweeping = "gpumat-sweep", True, True
+        timer = self._sweeper = threading.Timer(IDLE_SECONDS, self._sweep)
+        timer.name, timer.daemon = "gpumat-sweep", True
         with suppress(RuntimeError):  # the interpreter is exiting
             timer.start()
 
     def _sweep(self) -> None:
         self._close_idle(time.monotonic() - IDLE_SECONDS)
-        self._is_sweeping = False
+        self._sweeper = None
         if any(connection.buffer_used_at < math.inf for connection in list(self._idle)):
             self._sweep_later()
 
     def close(self) -> None:
         self._is_closed = True
+        if sweeper := self._sweeper:
+            sweeper.cancel()
         self._close_idle(math.inf)
         if self._pipeline:
             self._pipeline.close()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -102,7 +101,7 @@ class Decoder:
     """
 
     def __init__(self) -> None:
-        self.descriptors: list[int] = []
+        self.descriptors: list[memory.Descriptor] = []
         self.buffer: Array = np.empty(0, np.uint8)
         self.large_bytes = 0
 
@@ -118,16 +117,8 @@ class Decoder:
         offset, size = entries.get("offset", 0), math.prod(shape) * dtype.itemsize
         self.large_bytes += aligned(size)
         if "fd" in entries:
-            data = memory.bytes_of(self.descriptors[entries["fd"]], offset, size)
+            data = memory.bytes_of(self.descriptors[entries["fd"]].fileno(), offset, size)
         else:
             data = np.empty(size, np.uint8)
             memory.copy(data, self.buffer[offset : offset + size])
         return data.view(dtype).reshape(shape)
-
-    def release(self, count: int) -> None:
-        """Closes the oldest descriptors."""
-        for _ in range(count):
-            os.close(self.descriptors.pop(0))
-
-    def __del__(self) -> None:
-        self.release(len(self.descriptors))
