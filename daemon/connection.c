@@ -103,7 +103,8 @@ static void check_unfinished_frame(Connection *connection) {
 
 static void take_frame(Connection *connection) {
   GmMessage *message;
-  GmError error = {0};
+  GmError error;
+  gm_error_clear(&error);
   uint64_t id;
   GmNext next = gm_reader_next(connection->link->reader, &message, &id, &error);
   update_charges(connection);

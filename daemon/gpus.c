@@ -18,7 +18,8 @@ static void add_workers(Daemon *daemon, int64_t count) {
   }
 }
 
-// A daemon that leaves when idle is some user's own, and should not take memory on cards that it may never use.
+// A daemon that leaves when idle is some user's own, and should not take memory on cards that it may never
+// use.
 static void start_unless_private(Daemon *daemon) {
   for (int i = 0; i < daemon->gpu_count && daemon->config.idle_ms == 0; i++)
     if (daemon->gpus[i]->state == WORKER_STOPPED)

@@ -10,7 +10,7 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-enum { JOINED_BYTES = 64 * 1024, MOST_BYTES_A_TURN = 1 << 20 };
+enum { JOINED_BYTES = 64 * 1024, JOB_BYTES = 2048, MOST_BYTES_A_TURN = 1 << 20 };
 
 typedef struct {
   List node;
@@ -166,7 +166,9 @@ bool link_post_pieces(Link *link, const GmText *pieces, size_t count) {
   for (size_t i = 0; i < count; i++)
     size += pieces[i].length;
   Parcel fresh = {0}, *last = last_with_room(link);
-  if (!gm_writer_reserve(last ? &last->writer : &fresh.writer, size))
+  // Growing by steps would copy a row of jobs once more.
+  if (!gm_writer_reserve(last ? &last->writer : &fresh.writer,
+                         last || size < JOB_BYTES ? size : JOINED_BYTES + size))
     return false;
   if (!last && !add_outgoing(link, &fresh)) {
     parcel_free(&fresh);

@@ -25,7 +25,8 @@ static bool post(Link *link, const GmMessage *message, uint64_t id, GmText tail)
   return link_post_pieces(link, pieces, sizeof pieces / sizeof *pieces);
 }
 
-// A plain list has been converted already, into memory outside the frame, and the worker need not do it again.
+// A plain list has been converted already, into memory outside the frame, and the worker need not do it
+// again.
 static bool lies_in_frame(const Input *input, const GmMessage *message) {
   const GmDense *dense = &input->array.values;
   return !input->kept && input->array.form == GM_DENSE && dense->fd < 0 &&

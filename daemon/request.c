@@ -209,7 +209,8 @@ static Request *admit(Connection *connection, GmMessage *message, GmError *error
 
 void request_start(Connection *connection, GmMessage *message, const GmMethod *method,
                    void (*proceed)(Request *)) {
-  GmError error = {0};
+  GmError error;
+  gm_error_clear(&error);
   Request *request = admit(connection, message, &error);
   if (!request) {
     tally_refusal(connection->user, method, error.code);

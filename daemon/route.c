@@ -65,15 +65,17 @@ static Supervised *choose_worker(Request *request, GmError *error) {
   bool on_cpu = is_doctor(request) || request->job.handed_back ||
                 (request->job.automatic ? daemon->config.device == USE_CPU || route_fallback_reason(daemon)
                                         : gm_text_is(asked, "cpu") || gm_text_is(asked, "reference"));
-  Supervised *worker = on_cpu ? supervisor_get(daemon, "cpu", is_doctor(request) ? ROLE_THROWAWAY : ROLE_SHARED)
-                              : choose_gpu(request, asked, error);
+  Supervised *worker = on_cpu
+                           ? supervisor_get(daemon, "cpu", is_doctor(request) ? ROLE_THROWAWAY : ROLE_SHARED)
+                           : choose_gpu(request, asked, error);
   if (!worker)
     gm_fail_memory(error);
   return worker;
 }
 
 static void place(Request *request) {
-  GmError error = {0};
+  GmError error;
+  gm_error_clear(&error);
   Supervised *worker = choose_worker(request, &error);
   if (worker)
     supervisor_wake(worker);
@@ -110,7 +112,8 @@ static bool is_allowed(const Request *request, InputSurvey survey, GmError *erro
 // Only a reduction's cost is bounded by the size of its input.
 void route_job(Request *request) {
   InputSurvey survey = inputs_survey(request);
-  GmError error = {0};
+  GmError error;
+  gm_error_clear(&error);
   if (!is_allowed(request, survey, &error)) {
     request_fail(request, &error);
     return;

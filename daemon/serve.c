@@ -90,7 +90,8 @@ static void answer_at_once(Connection *connection, const GmMessage *message, con
 
 // Stock clients send notifications of their own, which are ignored.
 void serve_message(Connection *connection, GmMessage *message) {
-  GmError error = {0};
+  GmError error;
+  gm_error_clear(&error);
   const GmMethod *method = message->kind == GM_REQUEST ? gm_method_named(message->method, &error) : NULL;
   const Service *service =
       method && gm_method_check(method, message, &error) ? service_for(method, &error) : NULL;

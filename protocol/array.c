@@ -149,16 +149,22 @@ static bool read_descriptor(const Reading *reading, const GmValue *map, int64_t 
   return read_offset(reading, map, bytes, dense);
 }
 
+static bool read_layout(const Reading *reading, const GmValue *dtype, const GmValue *shape, GmDense *dense,
+                        int64_t *bytes) {
+  return read_dtype(reading, dtype, &dense->dtype) &&
+         read_shape(reading, shape, &dense->rank, dense->shape) &&
+         (gm_shape_bytes(dense->dtype, dense->rank, dense->shape, bytes) ||
+          gm_fail(reading->error, GM_TOO_LARGE, "the shape of `%s` needs more than 2^63 bytes",
+                  reading->what));
+}
+
 static bool read_dense_map(const Reading *reading, const GmValue *map, GmDense *dense) {
   static const char *const keys[] = {"kept", "dtype", "shape", "data", "fd", "offset", "buffer", NULL};
   const char *const *allowed = reading->message->from_daemon ? keys : keys + 1;
-  if (!check_keys(reading, map, allowed) || !read_dtype(reading, gm_get(map, "dtype"), &dense->dtype) ||
-      !read_shape(reading, gm_get(map, "shape"), &dense->rank, dense->shape))
-    return false;
   int64_t bytes;
-  if (!gm_shape_bytes(dense->dtype, dense->rank, dense->shape, &bytes))
-    return gm_fail(reading->error, GM_TOO_LARGE, "the shape of `%s` needs more than 2^63 bytes",
-                   reading->what);
+  if (!check_keys(reading, map, allowed) ||
+      !read_layout(reading, gm_get(map, "dtype"), gm_get(map, "shape"), dense, &bytes))
+    return false;
   dense->kept = (uint64_t)gm_integer(gm_get(map, "kept"), 0);
   const GmValue *data = gm_get(map, "data"), *fd = gm_get(map, "fd");
   if (gm_get(map, "buffer") && !read_buffer(reading, map, dense))
@@ -242,6 +248,13 @@ bool gm_array_read(GmMessage *message, const GmValue *value, const char *what, G
                    GmError *error) {
   *array = (GmArray){.form = GM_DENSE, .values.fd = -1, .offsets.fd = -1, .indices.fd = -1};
   Reading reading = {message, what, error};
+  // The usual form, whose three keys rule out every other.
+  const GmValue *data = gm_get(value, "data"), *dtype = gm_get(value, "dtype"),
+                *shape = gm_get(value, "shape");
+  int64_t bytes;
+  if (data && dtype && shape && value->via.map.size == 3)
+    return read_layout(&reading, dtype, shape, &array->values, &bytes) &&
+           read_inline(&reading, data, bytes, &array->values);
   if (gm_get(value, "name"))
     return read_named(&reading, value, array);
   if (gm_get(value, "indptr") || gm_get(value, "indices"))

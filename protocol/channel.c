@@ -168,32 +168,39 @@ GmIo gm_reader_fill(GmReader *reader, int socket, int flags, GmError *error) {
 
 // ---- Taking messages
 
-static char *copy_of(const char *bytes, size_t size, size_t capacity) {
-  char *copy = malloc(capacity);
-  return copy ? memcpy(copy, bytes, size) : NULL;
+static GmMessage *copy_frame(GmReader *reader, size_t size) {
+  const char *frame = reader->buffer + reader->start;
+  reader->start += size;
+  GmMessage *message = malloc(sizeof *message + size);
+  if (message)
+    *message = (GmMessage){.frame = memcpy(message + 1, frame, size), .frame_follows = true};
+  return message;
 }
 
-static char *take_frame(GmReader *reader, size_t size) {
-  if (size <= READ_BYTES || reader->start > 0) {
-    reader->start += size;
-    return copy_of(reader->buffer + reader->start - size, size, size);
-  }
-  char *frame = reader->buffer;
+// The frame is passed over even if there is no memory for it.
+static GmMessage *take_frame(GmReader *reader, size_t size) {
+  if (size <= READ_BYTES || reader->start > 0)
+    return copy_frame(reader, size);
   size_t rest = reader->end - size;
-  char *fresh = copy_of(frame + size, rest, rest + READ_BYTES);
+  GmMessage *message = malloc(sizeof *message);
+  char *fresh = message ? malloc(rest + READ_BYTES) : NULL;
   if (!fresh) {
+    free(message);
     reader->start = size;
     return NULL;
   }
-  reader->buffer = fresh;
+  *message = (GmMessage){.frame = reader->buffer};
+  reader->buffer = memcpy(fresh, message->frame + size, rest);
   reader->end = rest;
   reader->capacity = rest + READ_BYTES;
-  return frame;
+  return message;
 }
 
-static const GmValue *unpack(GmMessage *message, size_t values) {
-  message->zone = msgpack_zone_new((values + 8) * sizeof(GmValue));
-  GmValue *root = message->zone ? msgpack_zone_malloc(message->zone, sizeof *root) : NULL;
+static const GmValue *unpack(GmMessage *message) {
+  if (!msgpack_zone_init(&message->own_zone, (message->value_count + 8) * sizeof(GmValue)))
+    return NULL;
+  message->zone = &message->own_zone;
+  GmValue *root = msgpack_zone_malloc(message->zone, sizeof *root);
   size_t used = 0;
   if (!root || msgpack_unpack(message->frame, message->frame_size, &used, message->zone, root) !=
                    MSGPACK_UNPACK_SUCCESS)
@@ -261,15 +268,14 @@ static bool claim_fds(GmReader *reader, GmMessage *message, GmError *error) {
 }
 
 static GmMessage *take_message(GmReader *reader, GmError *error) {
-  char *frame = take_frame(reader, reader->scan.at);
-  GmMessage *message = frame ? malloc(sizeof *message) : NULL;
+  GmMessage *message = take_frame(reader, reader->scan.at);
   if (!message) {
-    free(frame);
     gm_fail_memory(error);
     return NULL;
   }
-  *message = (GmMessage){.frame = frame, .frame_size = reader->scan.at, .value_count = reader->scan.values};
-  const GmValue *root = unpack(message, reader->scan.values);
+  message->frame_size = reader->scan.at;
+  message->value_count = reader->scan.values;
+  const GmValue *root = unpack(message);
   if (root ? read_envelope(message, root, error) && claim_fds(reader, message, error) : gm_fail_memory(error))
     return message;
   gm_message_free(message);

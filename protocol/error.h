@@ -3,7 +3,9 @@
 #define GPUMAT_PROTOCOL_ERROR_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 // Constant, name on the wire, and whether the same request may work later.
 #define GM_ERROR_LIST(X)                                                                                     \
@@ -48,6 +50,9 @@ typedef struct {
   GmCudaDetail cuda;
   char message[2048];
 } GmError;
+
+// For the way of every job, where zeroing the whole of a message that is never written would show.
+static inline void gm_error_clear(GmError *error) { memset(error, 0, offsetof(GmError, message) + 1); }
 
 const char *gm_code_name(GmCode code);
 GmCode gm_code_named(const char *name); // GM_INTERNAL for an unknown name

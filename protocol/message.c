@@ -11,9 +11,10 @@ void gm_message_free(GmMessage *message) {
     if (message->fds[i] >= 0)
       close(message->fds[i]);
   if (message->zone)
-    msgpack_zone_free(message->zone);
+    msgpack_zone_destroy(message->zone);
   free(message->fds);
-  free(message->frame);
+  if (!message->frame_follows)
+    free(message->frame);
   free(message);
 }
 

@@ -19,9 +19,10 @@ typedef struct {
   const GmValue *result;  // reply
   int *fds;               // as many as the key `fds` of params or result says
   int fd_count;
-  bool from_daemon; // set by a worker: arrays may carry `kept`
-  msgpack_zone *zone;
+  bool from_daemon;             // set by a worker: arrays may carry `kept`
+  msgpack_zone *zone, own_zone; // the first points to the second
   char *frame;
+  bool frame_follows; // in the message's own allocation
   size_t frame_size;
   size_t value_count; // in the frame, at all depths
 } GmMessage;

@@ -22,7 +22,8 @@ static const Head tagged[32] = {
 };
 
 // False if the head has not all arrived. A whole number's value comes back as its `length`.
-static inline __attribute__((always_inline)) bool read_head(const uint8_t *frame, size_t size, size_t at, Head *head) {
+static inline __attribute__((always_inline)) bool read_head(const uint8_t *frame, size_t size, size_t at,
+                                                            Head *head) {
   if (at >= size)
     return false;
   uint8_t tag = frame[at];

@@ -2,20 +2,6 @@
 
 #include <string.h>
 
-// Most comparisons end at the first letter, so this beats measuring the word.
-static bool is_word(const char *bytes, size_t length, const char *word) {
-  size_t at = 0;
-  while (at < length && word[at] && bytes[at] == word[at])
-    at++;
-  return at == length && !word[at];
-}
-
-static bool holds_word(const GmValue *value, const char *word) {
-  return value->type == MSGPACK_OBJECT_STR
-             ? is_word(value->via.str.ptr, value->via.str.size, word)
-             : value->type == MSGPACK_OBJECT_BIN && is_word(value->via.bin.ptr, value->via.bin.size, word);
-}
-
 // `str` and `bin` have one layout.
 static bool is_key(const GmValue *value, GmText key) {
   return (value->type == MSGPACK_OBJECT_STR || value->type == MSGPACK_OBJECT_BIN) &&
@@ -50,7 +36,7 @@ bool gm_is_text(const GmValue *value) {
 }
 
 bool gm_text_is(const GmValue *value, const char *text) {
-  return value && holds_word(value, text);
+  return gm_is_text(value) && gm_text_equals((GmText){value->via.str.ptr, value->via.str.size}, text);
 }
 
 bool gm_bool(const GmValue *value, bool fallback) {
@@ -93,10 +79,6 @@ const GmValue *gm_item(const GmValue *list, size_t index) {
 
 bool gm_texts_equal(GmText a, GmText b) {
   return a.length == b.length && (a.length == 0 || memcmp(a.bytes, b.bytes, a.length) == 0);
-}
-
-bool gm_text_equals(GmText text, const char *word) {
-  return is_word(text.bytes, text.length, word);
 }
 
 // 0 for a sequence that is cut short, overlong, a surrogate or beyond Unicode.

@@ -38,8 +38,16 @@ GmText gm_text(const GmValue *value);
 size_t gm_count(const GmValue *list);
 const GmValue *gm_item(const GmValue *list, size_t index);
 
-bool gm_text_equals(GmText text, const char *word);
 bool gm_texts_equal(GmText a, GmText b);
+
+// In a search through a table most comparisons end at the first letter, so the word is not measured.
+static inline bool gm_text_equals(GmText text, const char *word) {
+  size_t at = 0;
+  while (at < text.length && word[at] && text.bytes[at] == word[at])
+    at++;
+  return at == text.length && !word[at];
+}
+
 size_t gm_utf8_prefix(GmText text); // the length of its longest start that is valid UTF-8
 
 // The two arguments for "%.*s", cut short so that a long text cannot crowd out the rest of a message.

@@ -14,7 +14,7 @@ typedef struct {
 } GmWriter;
 
 bool gm_writer_reserve(GmWriter *writer, size_t size); // for that many more bytes; failing spoils nothing
-void gm_writer_free(GmWriter *writer); // leaves it empty and usable
+void gm_writer_free(GmWriter *writer);                 // leaves it empty and usable
 
 // Heads of messages. One map must follow each: the parameters, or the result.
 void gm_write_request_head(GmWriter *writer, uint64_t id, const char *method);

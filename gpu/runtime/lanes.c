@@ -125,7 +125,8 @@ static void receive(Lanes *lanes) {
 static GmMessage *buffered_message(Lanes *lanes) {
   for (;;) {
     GmMessage *message = NULL;
-    GmError error = {0};
+    GmError error;
+    gm_error_clear(&error);
     uint64_t id = 0;
     GmNext next = gm_reader_next(lanes->reader, &message, &id, &error);
     if (next == GM_NEXT_BROKEN)
@@ -269,12 +270,20 @@ static bool serve_quick_jobs(Lane *lane, QuickBatch *batch) {
   while (lanes->ahead && quick_add(batch, lanes->ahead))
     lanes->ahead = buffered_message(lanes);
   pthread_mutex_lock(&lanes->mutex);
-  bool relieved = leave_post(lanes);
+  // With no other lane at work, nothing can hold up a launch, and the post is left while the kernel runs.
+  bool launches_first = batch->count == 1 && !lanes->ahead && lanes->idle + 1 == lanes->count;
   lanes->running += batch->count;
   atomic_store(&lane->cancelled, false);
+  pthread_mutex_unlock(&lanes->mutex);
+  if (launches_first)
+    quick_launch(batch);
+  pthread_mutex_lock(&lanes->mutex);
+  bool relieved = leave_post(lanes);
   tick_soon(lanes);
   pthread_mutex_unlock(&lanes->mutex);
-  quick_run(batch);
+  if (!launches_first)
+    quick_launch(batch);
+  quick_finish(batch);
   pthread_mutex_lock(&lanes->mutex);
   lanes->running -= batch->count;
   pthread_mutex_unlock(&lanes->mutex);

@@ -25,6 +25,7 @@ void quick_open(QuickBatch *batch, Runtime *runtime, Stream *stream) {
   batch->stream = runtime->backend->begin_quick_jobs && runtime->settings.pooled ? stream : NULL;
   batch->words = NULL;
   batch->count = 0;
+  batch->failure = NULL;
 }
 
 static void close_job(QuickJob *quick) {
@@ -89,15 +90,17 @@ static void finish(QuickJob *quick, double ended) {
 }
 
 // A failed launch stops all that is on the stream, so it is the failure of the whole batch.
-void quick_run(QuickBatch *batch) {
-  GmError error = {0};
-  QuickJob *end = batch->jobs + batch->count;
-  for (QuickJob *quick = batch->jobs; quick < end && error.code == GM_OK; quick++) {
+void quick_launch(QuickBatch *batch) {
+  for (QuickJob *quick = batch->jobs; quick < batch->jobs + batch->count && !batch->failure; quick++) {
     quick->launched = clock_seconds();
     quick->family->advance(&quick->job, quick->state);
-    if (!job_ok(&quick->job))
-      error = quick->job.error;
+    batch->failure = job_ok(&quick->job) ? NULL : &quick->job.error;
   }
+}
+
+void quick_finish(QuickBatch *batch) {
+  GmError error = batch->failure ? *batch->failure : (GmError){0};
+  QuickJob *end = batch->jobs + batch->count;
   batch->runtime->backend->end_job(batch->stream, &error);
   if (error.cuda.sticky)
     exit_with_notice(batch->runtime, "fault", &error);

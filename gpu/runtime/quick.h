@@ -21,16 +21,18 @@ typedef struct {
   Stream *stream; // NULL if the lane has none yet
   JobWords *words;
   int count;
+  const GmError *failure; // of a launch
   QuickJob jobs[MOST_QUICK_JOBS];
 } QuickBatch;
 
 void quick_open(QuickBatch *batch, Runtime *runtime, Stream *stream);
 
-// Plans the job and takes the request over, or else leaves it to run as any other. Never waits for the device,
-// the compiler or a file, so the listener may call it.
+// Plans the job and takes the request over, or else leaves it to run as any other. Never waits for the
+// device, the compiler or a file, so the listener may call it.
 bool quick_add(QuickBatch *batch, GmMessage *request);
 
-void quick_run(QuickBatch *batch);
+void quick_launch(QuickBatch *batch);
+void quick_finish(QuickBatch *batch);
 void quick_answer(QuickBatch *batch); // and frees the jobs
 
 #endif

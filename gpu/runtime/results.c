@@ -137,13 +137,11 @@ bool job_write_host_array(Job *job, const GmDense *dense) { return write_array(j
 void write_plan(Job *job, GmOpenMap *map) {
   const struct JobPrivate *own = job->own;
   char plan[sizeof own->plan + 192];
-  snprintf(plan, sizeof plan, "%s%s%s", own->plan,
-           gm_get(job->params, "handed_back")
-               ? "; on the CPU, since too few cells are ready at once for a GPU to be faster"
-               : "",
-           own->runtime->compiler.identity[0]
-               ? ""
-               : " (the slow reference executor, since no C compiler `cc` is installed)");
+  char *end = stpcpy(plan, own->plan);
+  if (gm_get(job->params, "handed_back"))
+    end = stpcpy(end, "; on the CPU, since too few cells are ready at once for a GPU to be faster");
+  if (!own->runtime->compiler.identity[0])
+    stpcpy(end, " (the slow reference executor, since no C compiler `cc` is installed)");
   entry_string(&job->reply, map, "plan", plan);
 }
 

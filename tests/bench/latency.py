@@ -1,4 +1,4 @@
-"""How long a user waits: for the command, and for a formula that has never been compiled."""
+"""How long a user waits: for small jobs, for the command, and for a formula that was never compiled."""
 
 import json
 import os
@@ -16,7 +16,10 @@ from report import Row
 
 def command(product, environment, *arguments):
     done = subprocess.run(
-        [product.programs / "gpumat", *arguments, "--json"], env=environment, check=True, capture_output=True
+        [product.programs / "gpumat", *arguments, "--json"],
+        env=environment,
+        check=True,
+        capture_output=True,
     )
     return json.loads(done.stdout)
 
@@ -26,19 +29,31 @@ def least_cost(product, environment, *arguments):
     if not costs.exists():
         costs.write_text("4,-1,7\n9,2,5\n")
     result = command(
-        product, environment, "argmin", costs, "--skip", "-1", "--device", product.device, *arguments
+        product,
+        environment,
+        "argmin",
+        costs,
+        "--skip",
+        "-1",
+        "--device",
+        product.device,
+        *arguments,
     )
     np.testing.assert_equal(result["index"], 4)
 
 
 def with_no_daemon(product, cache):
     with tempfile.TemporaryDirectory() as folder:
-        environment = dict(os.environ, XDG_RUNTIME_DIR=folder, GPUMAT_CACHE=cache or folder + "/cache")
+        environment = dict(
+            os.environ, XDG_RUNTIME_DIR=folder, GPUMAT_CACHE=cache or folder + "/cache"
+        )
         environment.pop("GPUMAT_SOCKET", None)
         start = time.perf_counter()
         least_cost(product, environment, "--private")
         seconds = time.perf_counter() - start
-        os.kill(command(product, environment, "status", "--private")["pid"], signal.SIGTERM)
+        os.kill(
+            command(product, environment, "status", "--private")["pid"], signal.SIGTERM
+        )
         time.sleep(0.5)  # so that its worker has left the GPU
         return seconds
 
@@ -58,23 +73,39 @@ def new_formulas(product):
     seconds, value = first_use(
         product, "iterate", formula=formula, inputs={"u": {"name": "u"}}, steps=1, tol=0
     )
-    np.testing.assert_equal(value, (u[4, 5] + u[6, 5] + u[5, 4] + u[5, 6]) / 8 + u[5, 5] / 2)
-    yield Row("a new stencil, compiled and run", seconds, "s")
-    formula = (
-        "edge D = inf; D[-1,-1] = 0; D[i,j] = max(abs(x[i] - y[j]), min(D[i-1,j], D[i,j-1], D[i-1,j-1]))"
+    np.testing.assert_equal(
+        value, (u[4, 5] + u[6, 5] + u[5, 4] + u[5, 6]) / 8 + u[5, 5] / 2
     )
+    yield Row("a new stencil, compiled and run", seconds, "s")
+    formula = "edge D = inf; D[-1,-1] = 0; D[i,j] = max(abs(x[i] - y[j]), min(D[i-1,j], D[i,j-1], D[i-1,j-1]))"
     for count, length in ((128, 256), (1, 16384)):
         x = np.tile(np.arange(length, dtype="f4"), (count, 1))
         seconds, value = first_use(
-            product, "wavefront", formula=formula, inputs={"x": x, "y": x + 3}, batch=["x", "y"]
+            product,
+            "wavefront",
+            formula=formula,
+            inputs={"x": x, "y": x + 3},
+            batch=["x", "y"],
         )
         np.testing.assert_array_equal(value, 3)
-        yield Row(f"a new wavefront, {count**2:,} x {length:,}^2, compiled and run", seconds, "s")
+        yield Row(
+            f"a new wavefront, {count**2:,} x {length:,}^2, compiled and run",
+            seconds,
+            "s",
+        )
 
 
 def from_c(product, *arguments):
-    program = [product.programs / "bench_round_trip", product.path, product.device, *map(str, arguments)]
-    return map(float, subprocess.run(program, check=True, stdout=subprocess.PIPE).stdout.split())
+    program = [
+        product.programs / "bench_round_trip",
+        product.path,
+        product.device,
+        *map(str, arguments),
+    ]
+    return map(
+        float,
+        subprocess.run(program, check=True, stdout=subprocess.PIPE).stdout.split(),
+    )
 
 
 def small_jobs(product):
@@ -82,23 +113,43 @@ def small_jobs(product):
     x = np.random.default_rng(2).random(1024, dtype="f4")
     np.testing.assert_equal(product.job("argmin", x=x, skip=-1)["index"], x.argmin())
     median, slowest = from_c(product)
-    yield Row("argmin of 4 KiB inline, from C", median, "us", note=f"99th percentile {1e6 * slowest:.0f} us")
-    for depth in (1, 16):
+    yield Row(
+        "argmin of 4 KiB inline, from C",
+        median,
+        "us",
+        note=f"99th percentile {1e6 * slowest:.0f} us",
+    )
+    for depth in (1, 4, 16):
         (rate,) = from_c(product, 64, depth)
         work = f"the same from 64 clients, each with {depth} in flight: time a job"
         yield Row(work, 1 / rate, "us", note=f"{rate:,.0f} jobs/s")
-    stencil = {"formula": "u[i] = (u[i-1] + u[i+1]) / 2", "inputs": {"u": x}, "steps": 1}
-    np.testing.assert_array_equal(product.job("iterate", **stencil)["value"][1:-1], (x[:-2] + x[2:]) / 2)
-    yield Row("a step of a stencil on 4 KiB, from Python", product.time(1001, "iterate", **stencil)[0], "us")
+    stencil = {
+        "formula": "u[i] = (u[i-1] + u[i+1]) / 2",
+        "inputs": {"u": x},
+        "steps": 1,
+    }
+    np.testing.assert_array_equal(
+        product.job("iterate", **stencil)["value"][1:-1], (x[:-2] + x[2:]) / 2
+    )
+    yield Row(
+        "a step of a stencil on 4 KiB, from Python",
+        product.time(1001, "iterate", **stencil)[0],
+        "us",
+    )
 
 
 def rows(product, options):
     yield from small_jobs(product)
     environment = dict(os.environ, GPUMAT_SOCKET=product.path)
     yield Row(
-        "`gpumat argmin`, whole process", median_seconds(lambda: least_cost(product, environment), 31), "ms"
+        "`gpumat argmin`, whole process",
+        median_seconds(lambda: least_cost(product, environment), 31),
+        "ms",
     )
-    for cache, note in ((product.environment["GPUMAT_CACHE"], "kernel cached"), (None, "empty cache")):
+    for cache, note in (
+        (product.environment["GPUMAT_CACHE"], "kernel cached"),
+        (None, "empty cache"),
+    ):
         seconds = statistics.median(with_no_daemon(product, cache) for _ in range(3))
         yield Row("the same with no daemon running", seconds, "s", note=note)
     yield from new_formulas(product)

@@ -47,7 +47,7 @@ typedef struct {
 typedef struct {
   const char *kernel, *skeleton;
   bool long_indices;
-  bool merges; // on the GPU, `merge` is left out where it is not launched: it is a third of the compile
+  bool merges;     // on the GPU, `merge` is left out where it is not launched: it is a third of the compile
   int pack, depth; // elements in one load; loads in flight for a thread
   int threads, blocks_per_sm;
   bool windowed;

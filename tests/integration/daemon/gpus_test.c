@@ -159,8 +159,9 @@ static void the_setting_gpus_picks_and_orders_the_cards(void **state) {
                                       "[daemon]\ngpus =", "[daemon]\ngpus = 99999999999999999999"};
   f = start_scripted(NULL, NULL);
   for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++)
-    assert_int_equal(
-        test_wait_for_exit(test_daemon_spawn(f.daemon, (TestDaemonOptions){"gpumatd-scripted", "gpu", wrong[i]})), 2);
+    assert_int_equal(test_wait_for_exit(test_daemon_spawn(
+                         f.daemon, (TestDaemonOptions){"gpumatd-scripted", "gpu", wrong[i]})),
+                     2);
   assert_contains(test_daemon_log(f.daemon), "`gpus` must be");
   finish(f);
 }

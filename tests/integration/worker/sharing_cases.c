@@ -131,7 +131,8 @@ static void two_workers_share_one_card(void **state) {
   assert_int_equal(test_integer(status, "workers.1.running"), 4);
   for (int i = 0; i < 8; i++)
     await_sum(on, ids[i], i, CELLS);
-  assert_int_equal(test_integer(test_call(on->client, "sum", "{x: {name: 'a'}, device: 'cuda:1'}"), "value"), total);
+  assert_int_equal(test_integer(test_call(on->client, "sum", "{x: {name: 'a'}, device: 'cuda:1'}"), "value"),
+                   total);
   assert_int_equal(worker_pid(on, "workers.0.pid"), first);
   stop(own);
 }
@@ -169,11 +170,14 @@ static void await_complete_rest(const TestExecutor *on) {
 
 static void the_pool_keeps_under_its_cap_and_shrinks_before_all_rests(void **state) {
   const int64_t bytes = 4 * (int64_t)LARGE_CELLS;
-  TestExecutor own = start_with(with_cuda(state), "[daemon]\npool_seconds = 0.2\npoll_microseconds = 500\n[limits]\ndevice_bytes = 2560K");
+  TestExecutor own =
+      start_with(with_cuda(state),
+                 "[daemon]\npool_seconds = 0.2\npoll_microseconds = 500\n[limits]\ndevice_bytes = 2560K");
   const TestExecutor *on = &own;
   static const char *const names[] = {"a", "b", "c"};
   for (int i = 0; i < 3; i++)
-    test_call(on->client, "put", "{name: %s, x: %A}", names[i], TEST_ARRAY(GM_INT32, cells + i, LARGE_CELLS - i));
+    test_call(on->client, "put", "{name: %s, x: %A}", names[i],
+              TEST_ARRAY(GM_INT32, cells + i, LARGE_CELLS - i));
   for (int i = 0; i < 6; i++)
     await_sum(on, case_send(on, "sum", "{x: {name: %s}}", names[i % 3]), i % 3, LARGE_CELLS - i % 3);
   assert_int_equal(device_metric(on, "memory"), 2560 << 10);
