@@ -43,6 +43,19 @@ static pid_t worker_pid(const TestExecutor *on, const char *path) {
   return pid;
 }
 
+// The signal alone would let its other threads run on for a moment.
+static void freeze(pid_t pid) {
+  char path[32], line[256] = "";
+  snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
+  assert_int_equal(kill(pid, SIGSTOP), 0);
+  for (int tries = 0; !strstr(line, ") T "); test_pause(&tries)) {
+    FILE *file = fopen(path, "re");
+    assert_non_null(file);
+    assert_non_null(fgets(line, sizeof line, file));
+    fclose(file);
+  }
+}
+
 static uint64_t send_sum(const TestExecutor *on, int first, int count) {
   return case_send(on, "sum", "{x: %A}", TEST_ARRAY(GM_INT32, cells + first, count));
 }
@@ -85,7 +98,7 @@ static void jobs_that_arrive_together_keep_their_own_outcomes(void **state) {
   int quick_count = 0;
   for (int round = 0; round < 2; round++) {
     pid_t worker = worker_pid(on, "workers.0.pid");
-    assert_int_equal(kill(worker, SIGSTOP), 0);
+    freeze(worker);
     uint64_t ids[BURST];
     for (int i = 0; i < BURST; i++)
       ids[i] = i % 10 == 3   ? case_send(on, "sum", "{x: [1], axis: 5}")
@@ -119,7 +132,8 @@ static void two_workers_share_one_card(void **state) {
 
   // The two are stopped, so that the load is all that the daemon has sent. Then one of them is lost.
   pid_t first = worker_pid(on, "workers.0.pid"), second = worker_pid(on, "workers.1.pid");
-  assert_int_equal(kill(first, SIGSTOP) | kill(second, SIGSTOP), 0);
+  freeze(first);
+  freeze(second);
   uint64_t ids[8];
   for (int i = 0; i < 8; i++)
     ids[i] = send_sum(on, i, CELLS);
