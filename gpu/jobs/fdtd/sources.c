@@ -26,6 +26,15 @@ static bool read_number(Job *job, const GmValue *map, const char *what, const ch
                  above == 0 ? " of steps, above 0" : "");
 }
 
+// A shorter sine would be sampled as another, or as 0.
+static bool read_period(Job *job, const GmValue *map, const char *what, double *period) {
+  return read_number(job, map, what, "period", 0, period) &&
+         (*period > 2 || gm_fail(&job->error, GM_BAD_REQUEST,
+                                 "%s: a `period` is in steps, more than 2, so %g cannot be sampled; for a "
+                                 "frequency, give its inverse",
+                                 what, *period));
+}
+
 static bool read_pulse(Job *job, const GmValue *source, const char *source_name, Pulse *pulse) {
   static const char *const kinds[] = {"gaussian", "ricker", "sine", "samples", NULL};
   const GmValue *map = gm_get(source, "pulse");
@@ -48,7 +57,7 @@ static bool read_pulse(Job *job, const GmValue *source, const char *source_name,
            (pulse->values = read_series(job, gm_get(map, "values"), values, &pulse->count));
   if (kind == PULSE_SINE)
     return check_keys(job, map, what, (const char *[]){"kind", "period", NULL}) &&
-           read_number(job, map, what, "period", 0, &pulse->period);
+           read_period(job, map, what, &pulse->period);
   return check_keys(job, map, what, (const char *[]){"kind", "delay", "width", NULL}) &&
          read_number(job, map, what, "delay", -INFINITY, &pulse->delay) &&
          read_number(job, map, what, "width", 0, &pulse->width);

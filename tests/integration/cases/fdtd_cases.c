@@ -100,6 +100,7 @@ static void refusals_name_their_cause(void **state) {
        "the nearest is `width`"},
       {SOURCE("kind: 'point', at: [15, 15], pulse: {kind: 'ricker', delay: 9, width: 0}"), "needs `width`"},
       {SOURCE("kind: 'point', at: [15, 15], pulse: {kind: 'samples', values: [1, inf]}"), "must be finite"},
+      {SOURCE("kind: 'point', at: [15, 15], pulse: {kind: 'sine', period: 0.01}"), "give its inverse"},
       {WITH("pml: 0, sources: [{kind: 'point', at: [5, 0], " PULSE "}]"), "on the conducting wall"},
       {PLANE("box: [[12, 12], [18, 25]]"), "in the PML"},
       {PLANE("box: [[12, 18], [18, 12]]"), "must end above"},
