@@ -1,5 +1,5 @@
 // Random stencils in random tiles. u, v and w are assigned, c is a fixed input of the same shape, and p lies
-// along the last axis.
+// along the last axis. Only updates on a slab touch s.
 #include "trial.h"
 
 static const char INDICES[] = "ijm", ARRAYS[] = "uvwc";
@@ -62,6 +62,38 @@ static void add_statement(Trial *trial, int target) {
     ADD(trial, ")");
   }
   ADD(trial, "\n");
+}
+
+// Bounds are part of the kernel, so few depend on the lengths, which change from one draw to the next.
+static void add_slab(Trial *trial) {
+  static const char *const tests[] = {"%c < %d", "%c <= %d", "%c == %d", "%c >= %d", "%c != %d"},
+                           *const mirrored[] = {"%d > %c", "%d >= %c", "%d == %c", "%d < %c"};
+  const Grammar *g = trial->grammar;
+  for (int count = 0, parts = 1 + draw(trial, 2); count < parts; count++) {
+    int axis = draw(trial, g->rank), bound = draw(trial, 4);
+    char index = INDICES[axis];
+    ADD(trial, count ? " && " : "");
+    if (one_in(trial, 6))
+      ADD(trial, "(%c < %d || %c >= size(u, %d) - 1)", index, bound, index, axis);
+    else if (one_in(trial, 3))
+      ADD(trial, mirrored[draw(trial, count ? 4 : 3)], bound, index);
+    else
+      ADD(trial, tests[draw(trial, count ? 5 : 3)], index, bound);
+  }
+}
+
+static void add_slab_updates(Trial *trial, const char *cell) {
+  char target = ARRAYS[draw(trial, 3)];
+  pick_axes(trial, false);
+  ADD(trial, "init s[%s] = c[%s]\ns[%s] = ", cell, cell, cell);
+  add_slab(trial);
+  ADD(trial, " ? %s(s[%s] - ", trial->is_smooth ? "tanh" : "", cell);
+  add_leaf(trial);
+  ADD(trial, ") : s[%s]\n%c[%s] = ", cell, target, cell);
+  add_slab(trial);
+  ADD(trial, " ? max(s[%s], ", cell);
+  add_leaf(trial);
+  ADD(trial, ") : %c[%s]\n", target, cell);
 }
 
 static void add_edges(Trial *trial, int rank) {
@@ -150,13 +182,15 @@ void try_random_stencil(Trial *trial, Tally *tally) {
     pick_axes(trial, count > 1 && one_in(trial, 2));
     add_statement(trial, count < 2 ? count : draw(trial, 3));
   }
-  bool has_records = one_in(trial, 2);
+  bool has_slabs = one_in(trial, 2), has_records = one_in(trial, 2);
+  if (has_slabs)
+    add_slab_updates(trial, cell);
   if (has_records)
     add_records(trial, g.rank);
   add_stop_rule(trial, cell);
   ADD(trial, "return u");
-  say(&trial->params, ", outputs: ['v', 'w'%s], steps: %d", has_records ? ", 'spot', 'line'" : "",
-      1 + draw(trial, 9));
+  say(&trial->params, ", outputs: ['v', 'w'%s%s], steps: %d", has_slabs ? ", 's'" : "",
+      has_records ? ", 'spot', 'line'" : "", 1 + draw(trial, 9));
   say(&trial->params, ", start: %d, every: %d", DRAW_NUMBER(trial, 0, 0, 3), DRAW_NUMBER(trial, 1, 1, 2, 3));
   draw_tiles(trial, &g);
   run_trial(trial, tally);

@@ -147,6 +147,18 @@ static uint64_t send_pieces(Caller *caller) {
                    TEST_ARRAY(GM_INT32, x, ROWS), TEST_ARRAY(GM_INT32, x + ROWS, 2, COLUMNS));
 }
 
+// On the face where it enters, a plane wave is its pulse; in one step it gets no further.
+static uint64_t send_fdtd(Caller *caller) {
+  caller->key = "probes";
+  caller->values[0] = *draw(caller, 1);
+  return test_send(
+      caller->client, "fdtd",
+      "{eps: [1, 1, 1, 1, 1, 1, 1], pml: 2, steps: 1, probes: [{at: [2]}], snapshots: {every: 1}, "
+      "fourier: {frequencies: [0.1]}, "
+      "sources: [{kind: 'plane', box: [[2], [4]], pulse: {kind: 'samples', values: [%g]}}]}",
+      caller->values[0]);
+}
+
 static uint64_t send_out_of_bounds(Caller *caller) {
   caller->code = GM_OUT_OF_BOUNDS;
   return test_send(caller->client, "iterate",
@@ -183,6 +195,7 @@ static const struct {
     {"bad formula", send_bad_formula},
     {"timeout", send_timeout},
     [WORK_WINDOWS] = {"windows", send_windows},
+    {"fdtd", send_fdtd},
 };
 
 const char *work_name(Work work) { return WORKS[work].name; }

@@ -18,7 +18,8 @@ typedef enum {
   WORK_BAD_FORMULA,
   WORK_TIMEOUT,
   WORK_KINDS,
-  WORK_WINDOWS // not for a crowd, since it leaves a buffer registered
+  WORK_WINDOWS, // not for a crowd, since it leaves a buffer registered
+  WORK_FDTD     // nor this, which would add a compile to each
 } Work;
 
 enum { MOST_ANSWERS = 40000 };

@@ -136,6 +136,7 @@ static void sweep_jobs(const char *device, Failure failure) {
   if (strcmp(device, "gpu") == 0) {
     sweep(&rig, WORK_WINDOWS, failure);
     sweep(&rig, WORK_PIECES, failure);
+    sweep(&rig, WORK_FDTD, failure);
   }
   stop(rig);
 }
