@@ -75,7 +75,7 @@ static void warm_up(const TestExecutor *on) {
 }
 
 static void a_quick_job_gives_the_bits_of_any_other(void **state) {
-  const TestExecutor *on = with_cuda(state);
+  TestExecutor own = start_with(with_cuda(state), NULL), *on = &own;
   float x[CELLS + 3];
   for (int i = 0; i < CELLS + 3; i++)
     x[i] = (float)(i % 37 - 18) * (i % 5 ? 1e-7f : 3e9f);
@@ -87,7 +87,7 @@ static void a_quick_job_gives_the_bits_of_any_other(void **state) {
     test_pause(&tries);
   assert_true(test_real(quick, "value") == test_real(usual, "value"));
   assert_true(test_integer(quick, "run.kernel_us") > 0);
-  test_call(on->client, "drop", "{name: 'x'}");
+  stop(own);
 }
 
 // The worker is stopped while they are sent, so that it reads many at once. Some are too large to be quick,
