@@ -8,7 +8,8 @@ enum { LINE_PML = 32 };
 static const double NEGLIGIBLE = 1e-200; // far above the subnormals, which are slow
 
 // In one dimension the line is as long as the grid, so the GPU waits for it.
-#ifdef __x86_64__
+// The loader picks a clone before ThreadSanitizer has started, which crashes it.
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define WIDEST_VECTORS __attribute__((target_clones("avx2", "default")))
 #else
 #define WIDEST_VECTORS
