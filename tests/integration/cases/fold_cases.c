@@ -110,33 +110,29 @@ static double *mostly_zeros(int rows, int columns) {
   return cells;
 }
 
-static void compare_with_dense_twin(const TestExecutor *on, const char *force, int rows, int columns) {
+static void a_sparse_input_reads_as_its_dense_twin(void **state) {
+  const TestExecutor *on = *state;
   static const char formula[] =
       "y[i] = sum(A[i,k] * x[k] for k) % 7 + A[i,3]\n"
       "x[j] = (sum(y[k] * A[k,j] for k) + sum(j for k if A[k,j] > 0) + sum(A[k,j] + 1 for k)) % 5\n"
       "return x[j] + sum(A[k,l] * x[l] for k, l)";
+  static const char *const forces[] = {"",       "grid,hoist=1,depth=64", "block,sharing=1", "grid,sharing=2",
+                                       "thread", "library=1,hoist=1"};
+  const int rows = on->is_gpu ? 333 : 23, columns = on->is_gpu ? 1100 : 90;
   double *cells = mostly_zeros(rows, columns);
   GmArray matrix = sparse_from(cells, rows, columns);
   const GmValue *oracle = case_call(on->oracle, "iterate", "{formula: %s, inputs: {A: %A}, steps: 3}",
                                     formula, TEST_ARRAY(GM_FLOAT64, cells, rows, columns));
-  const GmValue *result = case_call(on, "iterate", "{formula: %s, inputs: {A: %R}, steps: 3, force: %s}",
-                                    formula, &matrix, force);
-  assert_same(on, result, oracle, 0);
-  if (strstr(force, "library"))
-    assert_contains(test_string(result, "run.plan"), "cuSPARSE");
+  for (size_t f = 0; f < (on->is_gpu ? COUNT_OF(forces) : on->is_cuda ? 2 : 1); f++)
+    if (tries_plan(on, forces, f)) {
+      const GmValue *result = case_call(on, "iterate", "{formula: %s, inputs: {A: %R}, steps: 3, force: %s}",
+                                        formula, &matrix, forces[f]);
+      assert_same(on, result, oracle, 0);
+      if (strstr(forces[f], "library"))
+        assert_contains(test_string(result, "run.plan"), "cuSPARSE");
+    }
   sparse_free(&matrix);
   free(cells);
-}
-
-static void a_sparse_input_reads_as_its_dense_twin(void **state) {
-  const TestExecutor *on = *state;
-  static const char *const forces[] = {"",       "grid,hoist=1,depth=64", "block,sharing=1", "grid,sharing=2",
-                                       "thread", "library=1,hoist=1"};
-  for (size_t f = 0; f < (on->is_gpu ? COUNT_OF(forces) : on->is_cuda ? 2 : 1); f++) {
-    bool is_large = on->is_gpu && strcmp(forces[f], "thread") != 0; // one GPU thread would take many seconds
-    if (tries_plan(on, forces, f))
-      compare_with_dense_twin(on, forces[f], is_large ? 333 : 23, is_large ? 1100 : 90);
-  }
 }
 
 static void a_stencil_may_read_a_sparse_input(void **state) {
