@@ -273,6 +273,10 @@ static bool allocate_rounds(Job *job, Tracer *tracer) {
   else
     job_extend_plan(job, "; paths from whole tables, in %lld bytes", (long long)bytes);
   tracer->memory = job_alloc(job, bytes);
+  // A tile's borders are copied whole, with any cells that lie outside the window or the table. No path
+  // depends on those, but compute-sanitizer would report them.
+  if (job->executor == EXECUTOR_CUDA && !tracer->tiling.in_registers)
+    job_fill(job, tracer->memory, 0, bytes);
   if ((tracer->progress = job_alloc_host(job, sizeof(Progress))))
     tracer->progress->walkers = job_alloc_host(job, slots * (int64_t)sizeof(Walker));
   return job_ok(job);
