@@ -88,8 +88,12 @@ static bool is_all_nucleotides(const uint8_t present[LETTERS]) {
 // Looks at the smaller input only, which usually spares a pass over a database.
 static bool shows_amino_acids(Job *job, const Input inputs[2]) {
   Input smaller = inputs[gm_dense_count(&inputs[1].values) < gm_dense_count(&inputs[0].values)];
-  uint8_t present[LETTERS];
-  return gm_dense_count(&smaller.values) > 0 && find_letters(job, (Input[]){smaller, smaller}, present) &&
+  int64_t count = gm_dense_count(&smaller.values);
+  const uint8_t *on_host = smaller.values.fd < 0 ? smaller.values.data : NULL;
+  uint8_t present[LETTERS] = {0};
+  for (int64_t at = 0; on_host && at < count; at++)
+    present[on_host[at]] = 1;
+  return count > 0 && (on_host || find_letters(job, (Input[]){smaller, smaller}, present)) &&
          !is_all_nucleotides(present);
 }
 

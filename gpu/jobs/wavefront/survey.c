@@ -3,24 +3,31 @@
 
 #include "gpu/jobs/statement/storage.h"
 
-enum { SURVEY_THREADS = 256, CELLS_FOR_EACH_ELEMENT = 8 };
+enum { SURVEY_THREADS = 256, CELLS_FOR_EACH_ELEMENT = 8, MOST_ELEMENTS_AT_HAND = 4096 };
 static const double WORTHWHILE_GPU_CELLS = 3e7, WORTHWHILE_CPU_CELLS = 1e6;
 
 static GmDtype read_as(GmDtype dtype) {
   return dtype == GM_FLOAT32 ? GM_INT32 : dtype == GM_FLOAT64 ? GM_INT64 : dtype;
 }
 
-static Survey survey_of(const Program *program, const Frame *frame, int array, Findings *findings) {
+static Survey survey_of(const Program *program, const void *data, int array, Findings *findings) {
   GmDtype dtype = program->arrays[array].dtype;
-  return (Survey){frame->data[array], gm_dense_count(&program->arrays[array].input->values),
+  return (Survey){data, gm_dense_count(&program->arrays[array].input->values),
                   dtype == GM_FLOAT32   ? INT32_MAX
                   : dtype == GM_FLOAT64 ? INT64_MAX
                                         : -1,
                   findings};
 }
 
+// Small enough to look at on the host, which spares a launch and a wait.
+static bool is_at_hand(const Input *input) {
+  return !input->on_device && input->values.fd < 0 && input->values.data &&
+         gm_dense_count(&input->values) <= MOST_ELEMENTS_AT_HAND;
+}
+
 static bool needs_pass(const Program *program, const Proofs *proofs, int array) {
-  return proofs->is_surveyed[array] && !program->arrays[array].input->codes;
+  const Input *input = program->arrays[array].input;
+  return proofs->is_surveyed[array] && !input->codes && !is_at_hand(input);
 }
 
 static void survey_on_host(Survey survey, GmDtype dtype) {
@@ -57,7 +64,7 @@ static bool survey_on_gpu(Job *job, const Program *program, const Frame *frame, 
   for (int i = 0; i < program->array_count && job_ok(job); i++) {
     if (!needs_pass(program, proofs, i))
       continue;
-    Survey survey = survey_of(program, frame, i, found + i);
+    Survey survey = survey_of(program, frame->data[i], i, found + i);
     int64_t blocks = survey.count / SURVEY_THREADS / 16 + 1;
     job_launch(job, kernels[read_as(program->arrays[i].dtype)],
                (Launch){blocks < most_blocks ? blocks : most_blocks, SURVEY_THREADS}, &survey, sizeof survey);
@@ -82,13 +89,18 @@ bool survey_inputs(Job *job, Wavefront *wavefront, bool with_reals, Proofs *proo
                   cells > CELLS_FOR_EACH_ELEMENT * count;
     proofs->is_surveyed[i] = tells && count > 0 && job_forced(job, "prove", repays);
     any |= needs_pass(program, proofs, i);
-    proofs->findings[i] = count > 0 && array->input->codes ? (Findings){0, array->input->codes - 1}
-                                                           : (Findings){INT64_MAX, INT64_MIN};
+    proofs->findings[i] = (Findings){INT64_MAX, INT64_MIN};
+    if (proofs->is_surveyed[i] && array->input->codes)
+      proofs->findings[i] = (Findings){0, array->input->codes - 1};
+    else if (proofs->is_surveyed[i] && is_at_hand(array->input))
+      survey_on_host(survey_of(program, array->input->values.data, i, &proofs->findings[i]),
+                     read_as(array->dtype));
   }
   if (!any || !load_inputs(job, program, frame))
     return job_ok(job);
   for (int i = 0; i < program->array_count && !on_gpu; i++)
     if (needs_pass(program, proofs, i))
-      survey_on_host(survey_of(program, frame, i, &proofs->findings[i]), read_as(program->arrays[i].dtype));
+      survey_on_host(survey_of(program, frame->data[i], i, &proofs->findings[i]),
+                     read_as(program->arrays[i].dtype));
   return !on_gpu || survey_on_gpu(job, program, frame, proofs);
 }
