@@ -114,12 +114,28 @@ static void large_tables(void **state) {
 // A NaN spoils every later cell, even where a plan would like to compare bits as integers.
 static void nan_survives_a_proof(void **state) {
   const TestExecutor *on = *state;
-  const GmValue *result = case_call(
-      on, "wavefront",
-      "{formula: %s, inputs: {x: %A, y: %A}, batch: ['x', 'y'], dtype: 'float32', force: 'prove=1'}", WARP,
-      TEST_ARRAY(GM_FLOAT64, ((double[]){1, 2, 3, 1, NAN, 3, 1, INFINITY, 3}), 3, 3),
-      TEST_ARRAY(GM_FLOAT64, ((double[]){1, 2, 3, 1, INFINITY, 3}), 2, 3));
+  const GmValue *result =
+      case_call(on, "wavefront", "{formula: %s, inputs: {x: %A, y: %A}, batch: ['x', 'y'], force: 'prove=1'}",
+                WARP, TEST_ARRAY(GM_FLOAT64, ((double[]){1, 2, 3, 1, NAN, 3, 1, INFINITY, 3}), 3, 3),
+                TEST_ARRAY(GM_FLOAT64, ((double[]){1, 2, 3, 1, INFINITY, 3}), 2, 3));
   assert_cells(on, result, "value", 0, INFINITY, NAN, NAN, INFINITY, NAN);
+}
+
+// An input this long is surveyed by a kernel, not on the host.
+static void nan_is_found_at_the_end_of_a_long_input(void **state) {
+  const TestExecutor *on = *state;
+  enum { LENGTH = 4200 };
+  double *x = whole_numbers(LENGTH, 1, 0);
+  for (int has_nan = 0; has_nan < 2; has_nan++) {
+    x[LENGTH - 1] = has_nan ? NAN : 2;
+    const GmValue *result =
+        case_call(on, "wavefront", "{formula: %s, inputs: {x: %A, y: [0.0, 0.0]}, force: 'prove=1'}", WARP,
+                  TEST_ARRAY(GM_FLOAT64, x, LENGTH));
+    assert_cells(on, result, "value", has_nan ? NAN : warp(x, LENGTH, (double[]){0, 0}, 2));
+    if (!is_reference(on))
+      assert_int_equal(strstr(test_string(result, "run.plan"), "neither negative nor NaN") == NULL, has_nan);
+  }
+  free(x);
 }
 
 // ---- Three tables of integers, stored whole
@@ -250,6 +266,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(auto_hands_a_narrow_table_to_the_cpu),
       cmocka_unit_test(rows_in_trapezoids),
       cmocka_unit_test(nan_survives_a_proof),
+      cmocka_unit_test(nan_is_found_at_the_end_of_a_long_input),
       cmocka_unit_test(affine_gaps_under_every_plan),
       cmocka_unit_test(a_fault_in_mid_table_ends_every_wait),
       cmocka_unit_test(a_huge_table_can_be_stopped),
