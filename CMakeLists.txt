@@ -36,9 +36,7 @@ include(cmake/layers.cmake)
 include(cmake/install.cmake)
 
 foreach(layer protocol gpu daemon client systemd package)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${layer}/CMakeLists.txt)
-    add_subdirectory(${layer})
-  endif()
+  add_subdirectory(${layer})
 endforeach()
 
 if(GPUMAT_TESTS)

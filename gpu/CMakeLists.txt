@@ -7,7 +7,7 @@ add_library(gpumat_text STATIC text.c)
 gpumat_expose_layer(gpumat_text gpu)
 
 file(GLOB sources CONFIGURE_DEPENDS runtime/*.c cpu/*.c)
-add_library(gpumat_gpu STATIC ${sources} jobs/families.c)
+add_library(gpumat_gpu STATIC ${sources})
 target_include_directories(gpumat_gpu PRIVATE ${MD_INCLUDE_DIR})
 target_link_libraries(gpumat_gpu PUBLIC gpumat_protocol gpumat_text
                       PRIVATE OpenMP::OpenMP_C Threads::Threads ${MD_LIBRARY} ${CMAKE_DL_LIBS} m)
@@ -25,7 +25,20 @@ endfunction()
 add_subdirectory(formula)
 target_link_libraries(gpumat_gpu PUBLIC gpumat_formula)
 
-gpumat_skeletons(jobs/common/portable.h jobs/common/status.h jobs/common/threads.h)
+# A folder of jobs/ is listed nowhere: its sources are built, its families registered and its skeletons/ embedded.
+# It needs a CMakeLists.txt only to embed other files too.
+file(GLOB job_sources CONFIGURE_DEPENDS jobs/*/*.c)
+set(script ${PROJECT_SOURCE_DIR}/cmake/families.cmake)
+set(template ${CMAKE_CURRENT_SOURCE_DIR}/jobs/families.c.in)
+add_custom_command(
+  OUTPUT families.c
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${job_sources}" -DTEMPLATE=${template} -DOUTPUT=families.c -P ${script}
+  DEPENDS ${job_sources} ${template} ${script}
+  VERBATIM)
+target_sources(gpumat_gpu PRIVATE ${job_sources} ${CMAKE_CURRENT_BINARY_DIR}/families.c)
+
+file(GLOB job_skeletons CONFIGURE_DEPENDS jobs/*/skeletons/*)
+gpumat_skeletons(${job_skeletons} jobs/common/portable.h jobs/common/status.h jobs/common/threads.h)
 file(GLOB lists CONFIGURE_DEPENDS jobs/*/CMakeLists.txt)
 foreach(list ${lists})
   get_filename_component(folder ${list} DIRECTORY)

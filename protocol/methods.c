@@ -3,9 +3,8 @@
 #include "protocol/suggest.h"
 #include "protocol/table/rows.h"
 
-static const GmMethod *const groups[] = {gm_reduce_methods,    gm_iterate_methods,   gm_solver_methods,
-                                         gm_wavefront_methods, gm_dtw_methods,       gm_sequence_methods,
-                                         gm_fdtd_methods,      gm_diagnosis_methods, gm_service_methods};
+#define GROUP(name) gm_##name##_methods,
+static const GmMethod *const groups[] = {GM_METHOD_GROUPS(GROUP)};
 
 const GmMethod *gm_method_at(size_t index) {
   for (size_t group = 0; group < sizeof groups / sizeof groups[0]; group++)

@@ -185,8 +185,7 @@ static void print_section(FILE *file, const GmMethod *method, const GmMethod *pr
 
 void help_markdown(FILE *file) {
   const GmMethod *method, *described = NULL, *job = gm_method_at(0);
-  fputs("# Methods\n\n<!-- Made from the table in protocol/ by `./run help --markdown > docs/methods.md`. "
-        "-->\n\n"
+  fputs("# Methods\n\n<!-- Made from the table in protocol/ by `./run generate`. -->\n\n"
         "Indices start at 0, arrays are row-major, and ties go to the lowest index. The first result listed "
         "is the main\n"
         "one, which `-o FILE` writes and `keep` keeps.\n\n| Method | Purpose |\n|---|---|\n",

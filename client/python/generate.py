@@ -10,7 +10,7 @@ from typing import Any
 Row = dict[str, Any]
 
 WIDTH = 120
-RECIPE = "./run methods --json | python3 client/python/generate.py"
+RECIPE = "./run generate"
 
 # For each type in the table: the annotation, and the function that makes a value ready for the wire.
 TYPES = {

@@ -4,8 +4,12 @@
 
 #include "protocol/methods.h"
 
-extern const GmMethod gm_reduce_methods[], gm_iterate_methods[], gm_solver_methods[], gm_wavefront_methods[],
-    gm_dtw_methods[], gm_fdtd_methods[], gm_sequence_methods[], gm_diagnosis_methods[], gm_service_methods[];
+// In the order of `methods` and the help. Each is an array gm_NAME_methods, in a file of this folder.
+#define GM_METHOD_GROUPS(X)                                                                                  \
+  X(reduce) X(iterate) X(solver) X(wavefront) X(dtw) X(sequence) X(fdtd) X(diagnosis) X(service)
+
+#define GM_DECLARE_GROUP(name) extern const GmMethod gm_##name##_methods[];
+GM_METHOD_GROUPS(GM_DECLARE_GROUP)
 
 extern const GmParam gm_job_params[], gm_request_params[];
 extern const char *const gm_dtype_choices[];

@@ -1,4 +1,4 @@
-# Made from the table in protocol/ by `./run methods --json | python3 client/python/generate.py`.
+# Made from the table in protocol/ by `./run generate`.
 """The methods of one shared client, as the package's functions."""
 
 from .client import Client

@@ -1,4 +1,4 @@
-# Made from the table in protocol/ by `./run methods --json | python3 client/python/generate.py`.
+# Made from the table in protocol/ by `./run generate`.
 """A signature and a docstring for each of the daemon's methods."""
 
 from __future__ import annotations

@@ -1,4 +1,1 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-file(GLOB skeletons CONFIGURE_DEPENDS skeletons/*)
-target_sources(gpumat_gpu PRIVATE ${sources})
-gpumat_skeletons(${skeletons} arguments.h)
+gpumat_skeletons(arguments.h)

@@ -11,5 +11,5 @@ gpumat_test(test_market SOURCES test_market.c LIBRARIES gpumat_formats gpumat_te
 gpumat_test(test_connection SOURCES test_connection.c LIBRARIES gpumat_client gpumat_test_scratch)
 
 add_test(NAME methods_page_is_current
-         COMMAND sh -c "\"$0\" help --markdown | diff \"$1\" - || ! echo 'Run: ./run help --markdown > docs/methods.md'"
+         COMMAND sh -c "\"$0\" help --markdown | diff \"$1\" - || ! echo 'Run: ./run generate'"
                  $<TARGET_FILE:gpumat> ${PROJECT_SOURCE_DIR}/docs/methods.md)

@@ -1,1 +1,0 @@
-target_sources(gpumat_gpu PRIVATE doctor.c)
