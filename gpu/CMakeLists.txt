@@ -7,7 +7,7 @@ add_library(gpumat_text STATIC text.c)
 gpumat_expose_layer(gpumat_text gpu)
 
 file(GLOB sources CONFIGURE_DEPENDS runtime/*.c cpu/*.c)
-add_library(gpumat_gpu STATIC ${sources})
+add_library(gpumat_gpu STATIC ${sources} occupancy.c system.c)
 target_include_directories(gpumat_gpu PRIVATE ${MD_INCLUDE_DIR})
 target_link_libraries(gpumat_gpu PUBLIC gpumat_protocol gpumat_text
                       PRIVATE OpenMP::OpenMP_C Threads::Threads ${MD_LIBRARY} ${CMAKE_DL_LIBS} m)

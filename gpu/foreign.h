@@ -32,5 +32,6 @@ int job_blocks_per_sm(Job *job, const Kernel *kernel, int threads, size_t shared
 bool job_run_foreign(Job *job, Kernel *kernel, Geometry geometry, void **args, bool ours);
 
 const char *job_cache_folder(const Job *job); // NULL if there is none
+bool job_cache_works(const Job *job);         // whether what is written there can be read back
 
 #endif

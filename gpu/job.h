@@ -23,8 +23,9 @@ typedef struct {
   int64_t whole[MOST_BATCH_AXES];
   double input_bytes[MOST_BATCH_AXES]; // of the whole inputs along each axis
   bool is_piece;
-  int64_t first[MOST_BATCH_AXES], count[MOST_BATCH_AXES]; // of the piece
-  bool is_largest, skips_self;                            // for `top`
+  int64_t first[MOST_BATCH_AXES], count[MOST_BATCH_AXES];                 // of the piece
+  bool is_largest, skips_self;                                            // for `top`
+  uint64_t (*top_key)(GmDtype dtype, bool is_largest, const void *value); // least for the best
   const char *surveyed[2]; // the inputs whose bytes, in all pieces, are noted in `letters`
   uint8_t letters[256];
 } JobBatch;

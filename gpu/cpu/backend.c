@@ -3,7 +3,7 @@
 #include "gpu/cpu/blas.h"
 #include "gpu/cpu/code.h"
 #include "gpu/jobs/common/threads.h"
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 #include "protocol/memfd.h"
 
 #include <omp.h>

@@ -1,6 +1,6 @@
 #include "gpu/cpu/code.h"
 
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -3,7 +3,7 @@
 #define GPUMAT_GPU_CUDA_CUDA_H
 
 #include "gpu/backend.h"
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 
 #include <cuda_runtime_api.h>
 

@@ -1,6 +1,6 @@
 // Compiles a user's own CUDA source, as nvcc would by default. The exchange is described in gpu/foreign.h.
 #include "gpu/cuda/nvrtc.h"
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 #include "gpu/text.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 // Compiles CUDA source to a cubin.
 #include "gpu/cuda/nvrtc.h"
 
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>

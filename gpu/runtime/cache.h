@@ -2,7 +2,7 @@
 #ifndef GPUMAT_GPU_RUNTIME_CACHE_H
 #define GPUMAT_GPU_RUNTIME_CACHE_H
 
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 
 typedef struct CacheEntry {
   struct CacheEntry *next;

@@ -3,7 +3,7 @@
 #define GPUMAT_GPU_RUNTIME_COMPILE_H
 
 #include "gpu/backend.h"
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 
 typedef struct {
   int64_t seconds, bytes;

@@ -3,7 +3,7 @@
 #ifndef GPUMAT_GPU_RUNTIME_DISK_CACHE_H
 #define GPUMAT_GPU_RUNTIME_DISK_CACHE_H
 
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 
 typedef struct {
   const char *folder; // NULL for no cache

@@ -1,5 +1,5 @@
 // A job's `explain`: its launches, where its data sat, and its source.
-#include "gpu/jobs/occupancy/model.h"
+#include "gpu/occupancy.h"
 #include "gpu/runtime/runtime.h"
 #include "protocol/entries.h"
 

@@ -94,3 +94,16 @@ bool job_run_foreign(Job *job, Kernel *kernel, Geometry geometry, void **args, b
 }
 
 const char *job_cache_folder(const Job *job) { return job->own->runtime->settings.disk.folder; }
+
+// The entry is left for the cache to evict, and is the same every time.
+bool job_cache_works(const Job *job) {
+  DiskCache cache = {job_cache_folder(job), INT64_MAX};
+  DiskKey key = disk_cache_key("doctor", "");
+  double written = clock_seconds();
+  Blob read = {0};
+  disk_cache_write(&cache, &key, (Blob){(char *)&written, sizeof written});
+  bool works =
+      disk_cache_read(&cache, &key, &read) && read.size == sizeof written && *(double *)read.bytes == written;
+  free(read.bytes);
+  return works;
+}

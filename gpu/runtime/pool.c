@@ -1,6 +1,6 @@
 #include "gpu/runtime/pool.h"
 
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef GPUMAT_GPU_RUNTIME_TURNS_H
 #define GPUMAT_GPU_RUNTIME_TURNS_H
 
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 
 typedef struct Ticket {
   struct Ticket *next;

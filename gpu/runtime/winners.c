@@ -2,8 +2,6 @@
 // it.
 #include "gpu/runtime/pieces.h"
 
-#include "gpu/jobs/top/top.h"
-
 #include <stdlib.h>
 
 typedef struct {
@@ -34,7 +32,7 @@ static size_t list_candidates(const Joining *joining, const Picked *picked, int6
       const char *value = (const char *)picked[at].value.data + (size_t)item * size;
       if (!batch->skips_self || column != row)
         all[count++] =
-            (Candidate){top_key(picked->value.dtype, batch->is_largest, value), column, {at, item}};
+            (Candidate){batch->top_key(picked->value.dtype, batch->is_largest, value), column, {at, item}};
     }
   }
   return count;

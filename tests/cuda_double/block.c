@@ -2,7 +2,7 @@
 // that is the most skew that CUDA allows, so a missing barrier gives a wrong result in one order or the
 // other.
 #include "double.h"
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 
 #include <sched.h>
 #include <stdarg.h>

@@ -1,8 +1,8 @@
 // NVRTC's stand-in: compiles CUDA source against the shim with the host's `c++`. It runs in the compile
 // child, so complaints go straight to standard error.
 #include "gpu/cuda/nvrtc.h"
-#include "gpu/runtime/system.h"
 #include "gpu/skeletons.h"
+#include "gpu/system.h"
 #include "gpu/text.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 // Shows that the double catches what it is there to catch, and that the CUDA back end reports it. A fault is
 // sticky, so each kernel runs in a process of its own.
 #include "gpu/cuda/nvrtc.h"
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 #include "support/testing.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 // blocks in order, as multiprocessors do, so blocks that wait for one another make progress.
 #include "double.h"
 #include "gpu/cpu/code.h"
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 
 #include <link.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 // Each stream is a queue with a thread of its own, so work really does run after the call that enqueued it.
 #include "double.h"
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 
 #include <stdlib.h>
 #include <string.h>

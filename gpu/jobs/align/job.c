@@ -1,6 +1,6 @@
 // Alignment with affine gaps (Gotoh's recurrence), as a formula for the wavefront engine. H is the best score
 // of a pair of prefixes; E and F are the best that end in a gap in a and in b.
-#include "gpu/jobs/align/matrix.h"
+#include "gpu/jobs/matrix/matrix.h"
 #include "gpu/jobs/pairs/cigar.h"
 
 #include <string.h>

@@ -2,14 +2,13 @@
 // process, since a GPU that has been opened cannot be closed.
 #include "gpu/foreign.h"
 #include "gpu/jobs/kernel/sanitize.h"
-#include "gpu/runtime/disk_cache.h"
+#include "gpu/system.h"
 #include "protocol/entries.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 // A warning is for what jobs can do without. A GPU that is installed but unusable has failed.
@@ -104,26 +103,20 @@ static void check_programs(State *state) {
          "there is no `cc` on the daemon's PATH, so jobs on the CPU are slow; install gcc or clang");
 }
 
-// The entry is left for the cache to evict, and is the same every time.
-static void check_cache(State *state, const char *folder) {
+static void check_cache(State *state, const Job *job) {
+  const char *folder = job_cache_folder(job);
   if (!folder) {
     note(state, "cache", WARNING,
          "there is none, so each new worker compiles afresh; set `cache_directory` or GPUMAT_CACHE");
     return;
   }
-  DiskCache cache = {folder, INT64_MAX};
-  DiskKey key = disk_cache_key("doctor", "");
-  double written = clock_seconds();
-  Blob read = {0};
-  disk_cache_write(&cache, &key, (Blob){(char *)&written, sizeof written});
-  if (disk_cache_read(&cache, &key, &read) && read.size == sizeof written && *(double *)read.bytes == written)
+  if (job_cache_works(job))
     note(state, "cache", FINE, "%s", folder);
   else
     note(state, "cache", WARNING,
          "%s is full or cannot be written, so each new worker compiles afresh; mend it, or set "
          "`cache_directory` or GPUMAT_CACHE",
          folder);
-  free(read.bytes);
 }
 
 static bool plan(Job *job, void *opaque) {
@@ -132,7 +125,7 @@ static bool plan(Job *job, void *opaque) {
   check_toolkit(state, has_driver);
   check_gpu(state, has_driver);
   check_programs(state);
-  check_cache(state, job_cache_folder(job));
+  check_cache(state, job);
   job_describe_plan(job, "%d checks", state->count);
   return true;
 }

@@ -1,7 +1,7 @@
 // Runs a user's own kernel, in a process that ends with the job.
 #include "gpu/jobs/kernel/launch.h"
 #include "gpu/jobs/kernel/sanitize.h"
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 #include "protocol/entries.h"
 
 #include <math.h>

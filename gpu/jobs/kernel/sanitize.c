@@ -2,7 +2,7 @@
 // this process's group, and so end with it.
 #include "gpu/jobs/kernel/sanitize.h"
 
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 #include "protocol/channel.h"
 #include "protocol/entries.h"
 

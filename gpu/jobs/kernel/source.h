@@ -3,7 +3,7 @@
 #define GPUMAT_GPU_JOBS_KERNEL_SOURCE_H
 
 #include "gpu/foreign.h"
-#include "gpu/jobs/occupancy/model.h"
+#include "gpu/occupancy.h"
 
 typedef struct {
   char entry[256];

@@ -1,5 +1,7 @@
 #include "gpu/jobs/pairs/cigar.h"
 
+#include "gpu/jobs/matrix/matrix.h"
+
 typedef struct {
   Job *job;
   const Pairs *pairs;

@@ -31,10 +31,6 @@ bool take_item_range(Job *job, Input *input, int64_t first, int64_t count);
 // becomes a single element of `filler` bytes, unless that is NONE.
 bool take_items(Job *job, Input *input, const int64_t *list, int64_t count, int filler);
 
-static inline int upper_case(int letter) {
-  return letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter;
-}
-
 // For inputs of bytes: which ones occur in either of two, and a copy with each replaced by its code.
 bool find_letters(Job *job, const Input inputs[2], uint8_t present[LETTERS]);
 bool recode_letters(Job *job, Input inputs[2], const uint8_t code[LETTERS]);

@@ -2,7 +2,7 @@
 // rectangle that holds it, until the last has its cells.
 #include "gpu/jobs/path/tracer.h"
 #include "gpu/jobs/path/winners.h"
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "gpu/jobs/statement/request.h"
 
 #include "gpu/formula/lex.h"
-#include "gpu/jobs/align/matrix.h"
+#include "gpu/jobs/matrix/matrix.h"
 #include "gpu/jobs/statement/entries.h"
 #include "gpu/jobs/statement/piece.h"
 #include "protocol/suggest.h"

@@ -6,10 +6,24 @@
 
 enum { WARP = 32, MOST_BLOCKS = 1 << 22 };
 
+static Ranking ranking_of(const Top *top) {
+  static const unsigned long long infinity[GM_DTYPE_COUNT] = {
+      [GM_FLOAT16] = 0x7c00, [GM_FLOAT32] = 0x7f800000, [GM_FLOAT64] = 0x7ff0000000000000};
+  return (Ranking){(int)gm_dtype_size(top->dtype), !gm_dtype_is_unsigned(top->dtype), top->is_largest,
+                   infinity[top->dtype]};
+}
+
+static uint64_t top_key(GmDtype dtype, bool is_largest, const void *value) {
+  unsigned long long bits = 0;
+  memcpy(&bits, value, gm_dtype_size(dtype));
+  return rank_key(ranking_of(&(Top){dtype, is_largest}), bits);
+}
+
 bool top_open(Job *job, Top *top) {
   int64_t wanted = gm_integer(gm_get(job->params, "top"), 0);
   // A piece does not know its own columns: it picks one more, and the runner leaves out the row itself.
   if (job->batch.is_piece) {
+    job->batch.top_key = top_key;
     job->batch.is_largest = top->is_largest;
     job->batch.skips_self = top->skips_self;
     wanted += top->skips_self && wanted < top->columns;
@@ -20,19 +34,6 @@ bool top_open(Job *job, Top *top) {
   top->index = job_alloc_host(job, top->rows * top->count * (int64_t)sizeof *top->index);
   top->values = job_alloc_host(job, top->rows * top->count * (int64_t)gm_dtype_size(top->dtype));
   return job_ok(job);
-}
-
-static Ranking ranking_of(const Top *top) {
-  static const unsigned long long infinity[GM_DTYPE_COUNT] = {
-      [GM_FLOAT16] = 0x7c00, [GM_FLOAT32] = 0x7f800000, [GM_FLOAT64] = 0x7ff0000000000000};
-  return (Ranking){(int)gm_dtype_size(top->dtype), !gm_dtype_is_unsigned(top->dtype), top->is_largest,
-                   infinity[top->dtype]};
-}
-
-uint64_t top_key(GmDtype dtype, bool is_largest, const void *value) {
-  unsigned long long bits = 0;
-  memcpy(&bits, value, gm_dtype_size(dtype));
-  return rank_key(ranking_of(&(Top){dtype, is_largest}), bits);
 }
 
 // ---- On the host: a heap of the best so far, with the worst of them at its root

@@ -20,8 +20,6 @@ bool top_open(Job *job, Top *top);
 // Finds the winners of some rows, whose values lie in device memory.
 bool top_select(Job *job, const Top *top, int64_t first_row, int64_t rows, const void *values);
 
-uint64_t top_key(GmDtype dtype, bool is_largest, const void *value); // least for the best
-
 // Writes `value` and `index`. The shape is that of the rows, followed by `count`.
 bool top_write(Job *job, const Top *top, int rank, const int64_t *shape);
 

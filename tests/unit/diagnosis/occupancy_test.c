@@ -1,4 +1,4 @@
-#include "gpu/jobs/occupancy/model.h"
+#include "gpu/occupancy.h"
 #include "support/testing.h"
 
 #ifdef HAS_CALCULATOR

@@ -1,6 +1,6 @@
 // How many blocks a multiprocessor holds, for each architecture from Fermi to Blackwell.
-#ifndef GPUMAT_GPU_JOBS_OCCUPANCY_MODEL_H
-#define GPUMAT_GPU_JOBS_OCCUPANCY_MODEL_H
+#ifndef GPUMAT_GPU_OCCUPANCY_H
+#define GPUMAT_GPU_OCCUPANCY_H
 
 #include "protocol/writer.h"
 

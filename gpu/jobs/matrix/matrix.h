@@ -1,22 +1,30 @@
 // Substitution matrices: the built-in ones, and the text of an NCBI file.
-#ifndef GPUMAT_GPU_JOBS_ALIGN_MATRIX_H
-#define GPUMAT_GPU_JOBS_ALIGN_MATRIX_H
+#ifndef GPUMAT_GPU_JOBS_MATRIX_MATRIX_H
+#define GPUMAT_GPU_JOBS_MATRIX_MATRIX_H
 
-#include "gpu/jobs/pairs/items.h"
+#include "gpu/formula/program.h"
+#include "gpu/job.h"
+
+enum { BYTE_VALUES = 256 };
 
 // Times the longest alignment, this stays far inside int64.
 enum { LARGEST_SCORE = 100000000 };
 
 typedef struct {
   int size;
-  int code[LETTERS]; // of each byte, whatever its case; that of X for a letter outside the matrix, or NONE
-  int32_t *scores;   // size x size: the row is the letter of a
+  int code[BYTE_VALUES]; // of each byte, whatever its case; that of X for a letter outside the matrix, or
+                         // NONE
+  int32_t *scores;       // size x size: the row is the letter of a
 } Matrix;
+
+static inline int upper_case(int letter) {
+  return letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter;
+}
 
 bool read_matrix(Job *job, GmText name_or_text, Matrix *matrix);
 
 // For the letters that are present.
-bool uniform_matrix(Job *job, const uint8_t present[LETTERS], int32_t match, int32_t mismatch,
+bool uniform_matrix(Job *job, const uint8_t present[BYTE_VALUES], int32_t match, int32_t mismatch,
                     Matrix *matrix);
 
 // An input of `size` x `size` scores, in the narrowest type. Row k is that of code codes[k], or of code k if

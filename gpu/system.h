@@ -1,6 +1,6 @@
-// Small services of the host that the worker and the back ends share.
-#ifndef GPUMAT_GPU_RUNTIME_SYSTEM_H
-#define GPUMAT_GPU_RUNTIME_SYSTEM_H
+// Small services of the host that the worker, the back ends and the jobs share.
+#ifndef GPUMAT_GPU_SYSTEM_H
+#define GPUMAT_GPU_SYSTEM_H
 
 #include "protocol/error.h"
 

@@ -1,4 +1,4 @@
-#include "gpu/jobs/align/matrix.h"
+#include "gpu/jobs/matrix/matrix.h"
 
 #include "gpu/skeletons.h"
 
@@ -71,7 +71,7 @@ static bool read_score(Reader *reader, int32_t *score) {
 }
 
 static bool read_rows(Reader *reader, Matrix *matrix) {
-  bool has_row[LETTERS] = {0};
+  bool has_row[BYTE_VALUES] = {0};
   for (int rows = 0; rows < matrix->size; rows++) {
     GmText word = next_line(reader);
     int row = word.length == 1 ? matrix->code[letter_of(word)] : NONE;
@@ -90,7 +90,7 @@ static bool read_rows(Reader *reader, Matrix *matrix) {
 
 static void clear(Matrix *matrix) {
   *matrix = (Matrix){0};
-  for (int letter = 0; letter < LETTERS; letter++)
+  for (int letter = 0; letter < BYTE_VALUES; letter++)
     matrix->code[letter] = NONE;
 }
 
@@ -100,7 +100,7 @@ static bool add_scores(Job *job, Matrix *matrix) {
 }
 
 static const char *built_in(GmText name) {
-  static const char folder[] = "align/matrices/";
+  static const char folder[] = "matrix/matrices/";
   for (const Skeleton *file = skeletons; file->path; file++)
     if (strncmp(file->path, folder, strlen(folder)) == 0 &&
         strlen(file->path) == strlen(folder) + name.length &&
@@ -124,17 +124,17 @@ bool read_matrix(Job *job, GmText name_or_text, Matrix *matrix) {
   clear(matrix);
   if (!read_heading(&reader, matrix) || !add_scores(job, matrix) || !read_rows(&reader, matrix))
     return false;
-  for (int letter = 0; letter < LETTERS; letter++) {
+  for (int letter = 0; letter < BYTE_VALUES; letter++) {
     int code = matrix->code[upper_case(letter)];
     matrix->code[letter] = code == NONE ? matrix->code['X'] : code;
   }
   return true;
 }
 
-bool uniform_matrix(Job *job, const uint8_t present[LETTERS], int32_t match, int32_t mismatch,
+bool uniform_matrix(Job *job, const uint8_t present[BYTE_VALUES], int32_t match, int32_t mismatch,
                     Matrix *matrix) {
   clear(matrix);
-  for (int letter = 0; letter < LETTERS; letter++) {
+  for (int letter = 0; letter < BYTE_VALUES; letter++) {
     if (present[letter] && matrix->code[upper_case(letter)] == NONE)
       matrix->code[upper_case(letter)] = matrix->size++;
     matrix->code[letter] = matrix->code[upper_case(letter)];
@@ -177,5 +177,5 @@ bool read_matrix_input(Job *job, GmText name_or_text, Input *input) {
     return gm_fail(&job->error, GM_BAD_REQUEST,
                    "the matrix '%s' needs an X, to score the letters that it lacks; or send it as an array",
                    input->name);
-  return matrix_input(job, &matrix, matrix.code, LETTERS, input);
+  return matrix_input(job, &matrix, matrix.code, BYTE_VALUES, input);
 }

@@ -1,4 +1,4 @@
-#include "gpu/runtime/system.h"
+#include "gpu/system.h"
 
 #include <errno.h>
 #include <sched.h>
