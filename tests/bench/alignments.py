@@ -31,14 +31,13 @@ def score_in_numpy(a, b, scores):
     return best
 
 
-def search(product, work, method, job, query, subjects, scores):
+def search(product, work, method, job, query, subjects, scores, goal=""):
     values = product.job(method, **job)["value"]
     for item in (0, len(subjects) // 2, len(subjects) - 1):
         np.testing.assert_equal(values[item], score_in_numpy(query, subjects[item], scores))
     clock, kernel = product.time(3, method, **job)
-    return Row(
-        work, kernel, "G cells/s", len(query) * sum(map(len, subjects)), f"client {clock * 1e3:.3g} ms"
-    )
+    cells = len(query) * sum(map(len, subjects))
+    return Row(work, kernel, "G cells/s", cells, f"client {clock * 1e3:.3g} ms", goal=goal)
 
 
 def ragged_search(product, rng, count, query, scores):
@@ -66,11 +65,10 @@ def rows(product, options):
     for length in (144, 1000, 5478):
         query, size = rng.integers(0, 20, length, "u1"), f"{length:,} against {count:,} x 512"
         job = dict(a=LETTERS[query], b=kept("letters"))
-        yield search(product, f"`align`, {size}", "align", job, query, database, scores)
+        yield search(product, f"`align`, {size}", "align", job, query, database, scores, "W3")
         inputs = dict(a=query, b=kept("codes"), S=scores, open=OPEN, extend=EXTEND)
         job = dict(formula=LOCAL, inputs=inputs, batch=["b"])
-        yield search(
-            product, "the same as a formula, with `coords`", "wavefront", job, query, database, scores
-        )
+        work = f"as a formula with `coords`, {size}"
+        yield search(product, work, "wavefront", job, query, database, scores, "W3 formula")
     yield ragged_search(product, rng, count * 3 // 5, query[:1000], scores)
     product.drop("codes", "letters", "ragged")

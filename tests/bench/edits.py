@@ -45,7 +45,8 @@ def measure(product: Product, options, method: str, alphabet, lengths, what: str
     product.drop("a", "b")
     cells = float((lengths**2).sum() if pairs == "zip" else lengths.sum() ** 2)
     work = f"{method}, {scores.size:,} {'zipped ' * (pairs == 'zip')}pairs of {what}"
-    return Row(work, kernel, "G cells/s", cells, f"client {clock * 1e3:.3g} ms", others)
+    goal = "W4" if (method, pairs, lengths.max()) == ("edit", "all", 256) else ""
+    return Row(work, kernel, "G cells/s", cells, f"client {clock * 1e3:.3g} ms", others, goal)
 
 
 def rows(product: Product, options):

@@ -1,7 +1,7 @@
 """Rules that fold whole rows and columns. A step's time is the difference between runs of n and 2n steps."""
 
 import numpy as np
-from peers import installed
+from peers import jax_loop, peer
 from product import kept, median_seconds
 from report import Row
 
@@ -17,22 +17,6 @@ def seconds_a_step(product, steps, method, repeats=3, **job):
     return (twice - once) / steps
 
 
-def in_jax(step, start, constant, steps):
-    """`step` gives the new state and a residual, which the loop tests."""
-    jax = installed("jax")
-    if not jax:
-        return {}
-
-    def run(state, held):
-        first = (state, np.float32(1), 0)
-        return jax.lax.while_loop(
-            lambda s: (s[1] >= 0) & (s[2] < steps), lambda s: (*step(jax, s[0], held), s[2] + 1), first
-        )
-
-    compiled, given = jax.jit(run), jax.device_put((start, constant))
-    return {"JAX": median_seconds(lambda: jax.block_until_ready(compiled(*given)), 3) / steps}
-
-
 def in_torch(torch, step, state, steps):
     def run():
         now = state
@@ -40,7 +24,7 @@ def in_torch(torch, step, state, steps):
             now = step(now)
         torch.cuda.synchronize()
 
-    return {"PyTorch": median_seconds(run, 3) / steps}
+    return median_seconds(run, 3) / steps
 
 
 def min_plus(product, options, side):
@@ -57,8 +41,8 @@ def min_plus(product, options, side):
     np.fill_diagonal(lengths, 0)  # or the lengths would grow for ever
     product.keep(lengths, D=lengths.shape)
     seconds = seconds_a_step(product, 30000 if options.on_gpu else 100, "iterate", **job)
-    others = in_jax(step, lengths, 0, 1000) if options.peers and options.on_gpu else {}
-    return Row(f"Min-plus, {side}^2, tolerance tested", seconds, "us", note="a step", peers=others)
+    others = jax_loop(step, lengths, 1000, True) if options.peers and options.on_gpu else {}
+    return Row(f"Min-plus, {side}^2, tolerance tested", seconds, "us", 0, "a step", others, f"I7 {side}")
 
 
 def sinkhorn(product, options, side):
@@ -77,8 +61,14 @@ def sinkhorn(product, options, side):
 
     steps = (600 if side > 2048 else 20000) if options.on_gpu else 20
     seconds = seconds_a_step(product, steps, "sinkhorn", **job)
-    others = in_jax(step, 0 * u, cost / -EPSILON, 200) if options.peers and options.on_gpu else {}
-    return Row(f"Sinkhorn, {side:,}^2, float32", seconds, "us", note="a step", peers=others)
+    others = jax_loop(step, 0 * u, 200, True, cost / -EPSILON) if options.peers and options.on_gpu else {}
+    return Row(f"Sinkhorn, {side:,}^2, float32", seconds, "us", 0, "a step", others, f"I5 {side}")
+
+
+@peer("PyTorch")
+def newton_schulz_in_torch(torch, matrix, start):
+    a, x = (torch.from_numpy(array).cuda() for array in (matrix, start))
+    return in_torch(torch, lambda x: 2 * x - x @ (a @ x), x, 20)
 
 
 def newton_schulz(product, options, side):
@@ -89,11 +79,9 @@ def newton_schulz(product, options, side):
     job = dict(formula=NEWTON_SCHULZ, inputs={"A": kept("A"), "X": kept("X")})
     row = product.job("iterate", steps=12, **job)["value"]
     np.testing.assert_allclose(row @ matrix, np.arange(side) == 1, atol=2e-5)  # TF32 would miss this
-    seconds, others = seconds_a_step(product, 20 if options.on_gpu else 3, "iterate", **job), {}
-    if options.peers and options.on_gpu and (torch := installed("torch")):
-        a, x = (torch.from_numpy(array).cuda() for array in (matrix, start))
-        others = in_torch(torch, lambda x: 2 * x - x @ (a @ x), x, 20)
-    return Row(f"Newton-Schulz, {side:,}^2, float32", seconds, "ms", note="a step", peers=others)
+    seconds = seconds_a_step(product, 20 if options.on_gpu else 3, "iterate", **job)
+    others = newton_schulz_in_torch(matrix, start) if options.peers and options.on_gpu else {}
+    return Row(f"Newton-Schulz, {side:,}^2, float32", seconds, "ms", 0, "a step", others, "I6 dense")
 
 
 def random_graph(nodes, degree, skew):
@@ -103,6 +91,7 @@ def random_graph(nodes, degree, skew):
     return places.astype("i4").clip(max=band - 1) + np.arange(0, nodes, band, dtype="i4")
 
 
+@peer("PyTorch")
 def pagerank_in_torch(torch, targets):
     nodes, degree = targets.shape
     into, order = torch.from_numpy(targets).cuda().ravel().sort(stable=True)
@@ -136,10 +125,10 @@ def pagerank(product, options, edges, skew):
     np.testing.assert_allclose(product.job("pagerank", steps=1, **job)["value"], expected, rtol=1e-3)
     steps = 500 if options.on_gpu else 10
     clock, kernels = product.time(1, "pagerank", steps=steps, **job)  # sorting the edges would drown the clock
-    torch = options.peers and options.on_gpu and installed("torch")
+    others = pagerank_in_torch(targets) if options.peers and options.on_gpu else {}
     work = f"PageRank, {edges:,} edges, {'a few hubs' if skew > 1 else 'even degrees'}, float32"
     note = f"a step, in kernels; {clock - kernels:.2f} s before the first"
-    return Row(work, kernels / steps, "us", note=note, peers=pagerank_in_torch(torch, targets) if torch else {})
+    return Row(work, kernels / steps, "us", 0, note, others, "I6 sparse")
 
 
 def rows(product, options):

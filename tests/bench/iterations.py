@@ -22,37 +22,29 @@ def line_in_numpy(u):
     return near[(20,) * (u.ndim - 1)]
 
 
-def seconds_a_step(product, job):
-    steps = 48
-    while (seconds := product.time(1, "iterate", steps=steps, **job)[0]) < 0.1:
-        steps *= 8 if seconds < 0.012 else 2
-    once, twice = (product.time(3, "iterate", steps=count, **job)[0] for count in (steps, 2 * steps))
-    return (twice - once) / steps
-
-
-def jacobi(product, options, u, tests, unit):
+def jacobi(product, options, u, tests, goal=""):
     job = dict(formula=RULES[u.ndim], inputs={"u": kept("u")}, **({"tol": 0} if tests else {}))
     np.testing.assert_array_equal(
         product.job("iterate", steps=CHECKED_STEPS, **job)["value"], line_in_numpy(u)
     )
     work = f"Jacobi, {u.shape[0]:,}^{u.ndim}, {u.dtype}, {'tolerance tested' if tests else 'fixed count'}"
-    seconds, others = (
-        seconds_a_step(product, job),
-        peers.jacobi(u, tests, options.on_gpu) if options.peers else {},
-    )
-    return Row(work, seconds, unit, 0 if unit == "us" else u.size, "a step" if unit == "us" else "", others)
+    seconds = product.seconds_a_step("iterate", **job)
+    others = peers.jacobi(u, tests, options.on_gpu) if options.peers else {}
+    if u.size > 1 << 20:
+        return Row(work, seconds, "G cells/s", u.size, "", others, goal)
+    return Row(work, seconds, "us", 0, "a step", others, goal)
 
 
 def rows(product, options):
     side, cube = (16384, 512) if options.on_gpu else (4096, 256)
-    grids = [
-        ((side, side), "f4", (False, True)),
-        ((side, side), "f8", (False,)),
-        ((cube,) * 3, "f4", (False,)),
+    grids = [  # each with its goals, and whether they test the tolerance
+        ((side, side), "f4", {"I1": False, "I2": True}),
+        ((side, side), "f8", {"I1 float64": False}),
+        ((cube,) * 3, "f4", {"I4": False}),
     ]
-    for shape, dtype, variants in grids + [((small, small), "f4", (True,)) for small in (64, 256, 1024)]:
+    for shape, dtype, goals in grids + [((n, n), "f4", {f"I3 {n}": True}) for n in (64, 256, 1024)]:
         u = np.random.default_rng(1).random(shape, dtype)
         product.keep(u, u=shape)
-        for tests in variants:
-            yield jacobi(product, options, u, tests, "G cells/s" if u.size > 1 << 20 else "us")
+        for goal, tests in goals.items():
+            yield jacobi(product, options, u, tests, goal)
     product.drop("u")

@@ -10,6 +10,8 @@ import time
 from pathlib import Path
 
 import numpy as np
+import peers
+import turns
 from product import median_seconds
 from report import Row
 
@@ -76,7 +78,7 @@ def new_formulas(product):
     np.testing.assert_equal(
         value, (u[4, 5] + u[6, 5] + u[5, 4] + u[5, 6]) / 8 + u[5, 5] / 2
     )
-    yield Row("a new stencil, compiled and run", seconds, "s")
+    yield Row("a new stencil, compiled and run", seconds, "s", goal="S5")
     formula = "edge D = inf; D[-1,-1] = 0; D[i,j] = max(abs(x[i] - y[j]), min(D[i-1,j], D[i,j-1], D[i-1,j-1]))"
     for count, length in ((128, 256), (1, 16384)):
         x = np.tile(np.arange(length, dtype="f4"), (count, 1))
@@ -92,6 +94,7 @@ def new_formulas(product):
             f"a new wavefront, {count**2:,} x {length:,}^2, compiled and run",
             seconds,
             "s",
+            goal="S5",
         )
 
 
@@ -108,7 +111,7 @@ def from_c(product, *arguments):
     )
 
 
-def small_jobs(product):
+def small_jobs(product, with_peers):
     """bench_round_trip checks every answer itself."""
     x = np.random.default_rng(2).random(1024, dtype="f4")
     np.testing.assert_equal(product.job("argmin", x=x, skip=-1)["index"], x.argmin())
@@ -118,11 +121,13 @@ def small_jobs(product):
         median,
         "us",
         note=f"99th percentile {1e6 * slowest:.0f} us",
+        peers=peers.argmin_in_torch(x, x.argmin(), 2001, False) if with_peers else {},
+        goal="S1",
     )
     for depth in (1, 4, 16):
         (rate,) = from_c(product, 64, depth)
         work = f"the same from 64 clients, each with {depth} in flight: time a job"
-        yield Row(work, 1 / rate, "us", note=f"{rate:,.0f} jobs/s")
+        yield Row(work, 1 / rate, "us", note=f"{rate:,.0f} jobs/s", goal="S2" if depth > 1 else "")
     stencil = {
         "formula": "u[i] = (u[i-1] + u[i+1]) / 2",
         "inputs": {"u": x},
@@ -139,17 +144,23 @@ def small_jobs(product):
 
 
 def rows(product, options):
-    yield from small_jobs(product)
+    with_peers = options.peers and options.on_gpu
+    if with_peers:
+        peers.start_up("PyTorch", "CuPy")
+    turns.quiet()
+    yield from small_jobs(product, with_peers)
     environment = dict(os.environ, GPUMAT_SOCKET=product.path)
     yield Row(
         "`gpumat argmin`, whole process",
         median_seconds(lambda: least_cost(product, environment), 31),
         "ms",
+        peers=peers.whole_process("CuPy") | peers.whole_process("PyTorch") if with_peers else {},
+        goal="S4 warm",
     )
     for cache, note in (
         (product.environment["GPUMAT_CACHE"], "kernel cached"),
         (None, "empty cache"),
     ):
         seconds = statistics.median(with_no_daemon(product, cache) for _ in range(3))
-        yield Row("the same with no daemon running", seconds, "s", note=note)
+        yield Row("the same with no daemon running", seconds, "s", note=note, goal="S4 cold")
     yield from new_formulas(product)

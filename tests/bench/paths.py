@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import turns
 from product import kept
 from report import Row
 from wavefronts import WARP, series_with_known_distance
@@ -37,6 +38,12 @@ def alignment_score(a, b, path):
     return np.where(gap == 0, pairs, np.where(gap == np.roll(gap, 1), -EXTEND, -OPEN)).sum()
 
 
+def traced(product, **job):
+    """These runs are long, so the one that is checked is the one that is timed."""
+    with turns.alone():
+        return product.job("wavefront", path=True, **job)
+
+
 def row(work, result):
     memory = int(re.search(r"in (\d+) bytes", result["run"]["plan"])[1])
     return Row(work, result["run"]["kernel_us"] / 1e6, "ms", note=f"{memory / 1e6:,.0f} MB for the path")
@@ -44,14 +51,14 @@ def row(work, result):
 
 def long_alignment(product, length):
     a, b = relatives(length)
-    result = product.job("wavefront", formula=AFFINE, inputs={"a": a, "b": b}, dtype="int32", path=True)
+    result = traced(product, formula=AFFINE, inputs={"a": a, "b": b}, dtype="int32")
     np.testing.assert_equal(alignment_score(a, b, result["path"]), result["value"])
     return row(f"affine alignment with its path, {length:,}^2", result)
 
 
 def long_warping(product, length):
     x, y, distance = series_with_known_distance(length)
-    result = product.job("wavefront", formula=WARP, inputs={"x": x, "y": y}, path=True)
+    result = traced(product, formula=WARP, inputs={"x": x, "y": y})
     i, j = result["path"].T
     rescored = np.cumsum((x[i] - y[j]) ** 2)[-1]  # in order and in float32, as the table adds them
     np.testing.assert_allclose([rescored, result["value"]], distance, 1e-4, equal_nan=False)
@@ -61,8 +68,7 @@ def long_warping(product, length):
 def many_warpings(product, count, length):
     series = np.random.default_rng(length).integers(0, 9, (count, length)).astype("f4")
     product.keep(series, series=series.shape)
-    job = dict(formula=WARP, inputs={"x": kept("series"), "y": kept("series")}, batch=["x", "y"], path=True)
-    result = product.job("wavefront", **job)
+    result = traced(product, formula=WARP, inputs={"x": kept("series"), "y": kept("series")}, batch=["x", "y"])
     for a, b in np.ndindex(count, count):
         i, j = result["path"][a][b].T
         np.testing.assert_equal(((series[a, i] - series[b, j]) ** 2).sum(), result["value"][a, b])

@@ -1,8 +1,11 @@
 """A daemon of the benchmark's own, reached through its socket as any client would."""
 
+import ctypes
 import fcntl
+import math
 import mmap
 import os
+import signal
 import socket
 import statistics
 import subprocess
@@ -12,8 +15,10 @@ from pathlib import Path
 
 import msgpack
 import numpy as np
+import turns
 
 SEALS = fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_WRITE
+PR_SET_PDEATHSIG = 1
 
 
 class Refused(Exception):
@@ -42,6 +47,10 @@ def mapped(value, descriptors):
     return np.ndarray(value["shape"], value["dtype"], memory, value["offset"])
 
 
+def end_with_parent():
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGTERM))
+
+
 class Product:
     def __init__(self, programs, device):
         self.programs, self.device = Path(programs).resolve(), device
@@ -49,22 +58,30 @@ class Product:
         self.path = self.folder.name + "/socket"
         self.environment = dict(os.environ, GPUMAT_CACHE=self.folder.name + "/cache")
         command = [self.programs / "gpumatd", "--socket", self.path, "--device", device]
-        self.daemon = subprocess.Popen(command, env=self.environment, stderr=subprocess.DEVNULL)
+        self.unpacker = msgpack.Unpacker(object_hook=unpacked, max_buffer_size=2**31 - 1)
+        self.descriptors = []
+        with turns.together():
+            self.start(command)
+            self.job("sum", x=[1])
+
+    def start(self, command):
+        self.daemon = subprocess.Popen(
+            command, env=self.environment, stderr=subprocess.DEVNULL, preexec_fn=end_with_parent
+        )
         self.socket = socket.socket(socket.AF_UNIX)
         while self.socket.connect_ex(self.path):
             if self.daemon.poll() is not None:
                 raise Refused("the daemon did not start")
             time.sleep(0.01)
-        self.unpacker = msgpack.Unpacker(object_hook=unpacked, max_buffer_size=2**31 - 1)
-        self.descriptors = []
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
         self.socket.close()
-        self.daemon.terminate()
-        self.daemon.wait()
+        with turns.together():
+            self.daemon.terminate()
+            self.daemon.wait()
         self.folder.cleanup()
 
     def send(self, method, parameters, descriptors=()):
@@ -96,7 +113,8 @@ class Product:
         return self.receive()
 
     def job(self, method, /, **parameters):
-        return self.call(method, device=self.device, **{"reply_fds": True, **parameters})
+        with turns.together():
+            return self.call(method, device=self.device, **{"reply_fds": True, **parameters})
 
     def keep(self, array, **shapes):
         """Keeps the array's bytes under each name, in that name's shape."""
@@ -128,12 +146,28 @@ class Product:
     def time(self, repeats, method, /, **parameters):
         """Median seconds by the client's clock, and in kernels. Run the job once before, to compile it."""
         clock, kernel = [], []
-        for _ in range(repeats):
-            start = time.perf_counter()
-            result = self.job(method, **parameters)
-            clock.append(time.perf_counter() - start)
-            kernel.append(result["run"]["kernel_us"] / 1e6)
+        with turns.alone():
+            for _ in range(repeats):
+                start = time.perf_counter()
+                result = self.job(method, **parameters)
+                clock.append(time.perf_counter() - start)
+                kernel.append(result["run"]["kernel_us"] / 1e6)
         return statistics.median(clock), statistics.median(kernel)
+
+    def enough_steps(self, method, /, **job):
+        """A count of steps that takes the kernels 0.1 s or more, and their seconds. It fills whole passes."""
+        steps = 24
+        with turns.alone():
+            while (seconds := self.time(1, method, steps=steps, **job)[1]) < 0.1:
+                steps = 24 * math.ceil(steps / 24 * 0.11 / seconds)
+        return steps, seconds
+
+    def seconds_a_step(self, method, /, **job):
+        """By the client's clock, as the difference between runs of n and 2n steps."""
+        with turns.alone():
+            steps, _ = self.enough_steps(method, **job)
+            once, twice = (self.time(3, method, steps=count, **job)[0] for count in (steps, 2 * steps))
+        return (twice - once) / steps
 
 
 def kept(name):
@@ -142,10 +176,12 @@ def kept(name):
 
 def median_seconds(work, repeats):
     """After one run that is not timed."""
-    work()
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
+    with turns.together():
         work()
-        seconds.append(time.perf_counter() - start)
+    seconds = []
+    with turns.alone():
+        for _ in range(repeats):
+            start = time.perf_counter()
+            work()
+            seconds.append(time.perf_counter() - start)
     return statistics.median(seconds)

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import turns
 from product import median_seconds
 from report import Row
 
@@ -43,5 +44,6 @@ def large(client, device, cells):
 def rows(product, options):
     sys.path.append(str(Path(__file__).resolve().parent / "../../client/python"))
     with importlib.import_module("gpumat").Client(product.path) as client:
+        turns.quiet()
         yield from small(client, product.device)
         yield from large(client, product.device, 2**26 if options.on_gpu else 2**24)

@@ -32,7 +32,8 @@ def costly_rows(product, count, side):
     product.job("iterate", formula=INDEPENDENT, steps=1, **job)
     once, twice = (product.time(1, "iterate", formula=INDEPENDENT, steps=steps, **job)[1] for steps in (1, 2))
     work = f"16 sines a cell on the row before, {count:,} tables of {side:,}^2"
-    return Row(work, kernel, "G cells/s", count * side**2, peers={"with no dependency": twice - once})
+    others = {"with no dependency": twice - once}
+    return Row(work, kernel, "G cells/s", count * side**2, peers=others, goal="W5 costly")
 
 
 def cheap_rows(product, side):
@@ -46,7 +47,7 @@ def cheap_rows(product, side):
     np.testing.assert_array_equal(product.job("wavefront", **job)["value"], row)
     kernel = product.time(3, "wavefront", **job)[1]
     product.drop("cost")
-    return Row(f"seam carving, one table of {side:,}^2", kernel / side, "us", note="a row")
+    return Row(f"seam carving, one table of {side:,}^2", kernel / side, "us", note="a row", goal="W5 cheap")
 
 
 def untuned(product, count):

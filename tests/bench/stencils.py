@@ -1,10 +1,9 @@
 """Other stencils, each checked against the same rule on whole arrays, which is also the peer."""
 
-import importlib.util
 from typing import Any, Callable, Iterator, NamedTuple
 
 import numpy as np
-from iterations import seconds_a_step
+import peers
 from product import kept, median_seconds
 from report import Row
 
@@ -101,13 +100,7 @@ def check(product: Any, stencil: Stencil, job: dict, start: np.ndarray) -> None:
 def peer(stencil: Stencil, start: np.ndarray, on_gpu: bool) -> dict[str, float]:
     if not on_gpu:
         return {"NumPy": median_seconds(lambda: step(np, stencil, [start] * len(stencil.arrays)), 3)}
-    if not importlib.util.find_spec("jax"):
-        return {}
-    import jax
-
-    steps, arrays = 40, [jax.numpy.asarray(start)] * len(stencil.arrays)
-    loop = jax.jit(lambda a: jax.lax.fori_loop(0, steps, lambda _, b: step(jax.numpy, stencil, b), a))
-    return {"JAX": median_seconds(lambda: jax.block_until_ready(loop(arrays)), 3) / steps}
+    return peers.jax_loop(lambda jax, a, _: step(jax.numpy, stencil, a), [start] * len(stencil.arrays), 40)
 
 
 def rows(product: Any, options: Any) -> Iterator[Row]:
@@ -119,7 +112,7 @@ def rows(product: Any, options: Any) -> Iterator[Row]:
         inputs = dict.fromkeys(stencil.arrays, kept("u"))
         job = dict(formula=stencil.formula + "; return u[40,j]", inputs=inputs)
         check(product, stencil, job, start)
-        seconds = seconds_a_step(product, job)
+        seconds = product.seconds_a_step("iterate", **job)
         others = peer(stencil, start, options.on_gpu) if options.peers else {}
         work = f"{stencil.name}, {side:,} x {start.shape[1]:,}"
         yield Row(work, seconds, "G cells/s", start.size, "", others)

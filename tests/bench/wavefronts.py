@@ -6,6 +6,7 @@ from product import kept
 from report import Row
 
 WARP = "edge D = inf; D[-1,-1] = 0; D[i,j] = (x[i] - y[j])^2 + min(D[i-1,j], D[i,j-1], D[i-1,j-1])"
+TABLES = {"W2 small": 16384, "W2 medium": 131072, "W2 large": 1 << 20}
 
 
 def warp_in_numpy(x, y):
@@ -19,7 +20,7 @@ def warp_in_numpy(x, y):
     return above[-1]
 
 
-def many_pairs(product, options, count, length, dtype):
+def many_pairs(product, options, count, length, dtype, goal=""):
     series = np.random.default_rng(length).standard_normal((count, length), dtype)
     product.keep(series, series=series.shape)
     job = dict(formula=WARP, inputs={"x": kept("series"), "y": kept("series")}, batch=["x", "y"])
@@ -29,10 +30,11 @@ def many_pairs(product, options, count, length, dtype):
             distances[a, b], warp_in_numpy(series[a], series[b]), 1e-4, equal_nan=False
         )
     clock, kernel = product.time(3, "wavefront", **job)
-    each = peers.warping(series, options.on_gpu) if options.peers and length == 256 else {}
+    peer = peers.warping_in_numba if options.on_gpu else peers.warping_in_c
+    each = peer(series, distances) if options.peers and (length, dtype) == (256, "f4") else {}
     others = {name: seconds * count**2 for name, seconds in each.items()}
     work = f"DTW, {count**2:,} pairs of {length}, {series.dtype}"
-    return Row(work, kernel, "G cells/s", (count * length) ** 2, f"client {clock * 1e3:.3g} ms", others)
+    return Row(work, kernel, "G cells/s", (count * length) ** 2, f"client {clock * 1e3:.3g} ms", others, goal)
 
 
 def series_with_known_distance(length):
@@ -47,19 +49,22 @@ def series_with_known_distance(length):
     return np.insert(base, peaks + 1, 3), np.insert(base, repeated, base[repeated]), 4 * spikes
 
 
-def one_table(product, length):
+def one_table(product, options, length, goal):
     x, y, distance = series_with_known_distance(length)
     product.keep(x, x=x.shape)
     product.keep(y, y=y.shape)
     job = dict(formula=WARP, inputs={"x": kept("x"), "y": kept("y")})
     np.testing.assert_equal(product.job("wavefront", **job)["value"], distance)
     clock, kernel = product.time(3, "wavefront", **job)
-    return Row(f"DTW, one table of {length:,}^2", kernel, "ms", note=f"client {clock * 1e3:.3g} ms")
+    has_peer = options.peers and options.on_gpu and length == TABLES["W2 small"]
+    others = peers.one_warping_in_jax(x, y, distance) if has_peer else {}
+    return Row(f"DTW, one table of {length:,}^2", kernel, "ms", 0, f"client {clock * 1e3:.3g} ms", others, goal)
 
 
 def rows(product, options):
     count = 1000 if options.on_gpu else 256
-    for length, dtype in ((256, "f4"), (128, "f4"), (1024, "f4"), (150, "f4"), (1000, "f4"), (256, "f8")):
-        yield many_pairs(product, options, count, length, dtype)
-    for length in (16384, 131072, 1 << 20) if options.on_gpu else (16384,):
-        yield one_table(product, length)
+    for length in (256, 128, 1024, 150, 1000):
+        yield many_pairs(product, options, count, length, "f4", "W1 odd" if length % 128 else "W1")
+    yield many_pairs(product, options, count, 256, "f8", "W1 float64")
+    for goal in TABLES if options.on_gpu else ["W2 small"]:
+        yield one_table(product, options, TABLES[goal], goal)
