@@ -52,11 +52,11 @@ def end_with_parent():
 
 
 class Product:
-    def __init__(self, programs, device):
+    def __init__(self, programs, device, **environment):
         self.programs, self.device = Path(programs).resolve(), device
         self.folder = tempfile.TemporaryDirectory()
         self.path = self.folder.name + "/socket"
-        self.environment = dict(os.environ, GPUMAT_CACHE=self.folder.name + "/cache")
+        self.environment = dict(os.environ, GPUMAT_CACHE=self.folder.name + "/cache", **environment)
         command = [self.programs / "gpumatd", "--socket", self.path, "--device", device]
         self.unpacker = msgpack.Unpacker(object_hook=unpacked, max_buffer_size=2**31 - 1)
         self.descriptors = []

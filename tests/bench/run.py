@@ -44,17 +44,20 @@ GROUPS = (
 ON_REQUEST = ("scaling",)
 
 
+def judged(row, options):
+    if row.seconds <= 0:
+        return f"the time of '{row.work}' was lost in noise"
+    return row if options.on_gpu or row.goal.startswith("C") else dataclasses.replace(row, goal="")
+
+
 def measure(group, options, lock, pipe):
     """Sends each Row, and a sentence for each failure."""
     turns.join(lock, options.patience)
     peers.complain = pipe.send
     try:
         with Product(options.bin, options.device) as product:
-            for row in importlib.import_module(group).rows(product, options):
-                assert row.seconds > 0, f"the time of '{row.work}' was lost in noise"
-                if not options.on_gpu and not row.goal.startswith("C"):
-                    row.goal = ""
-                pipe.send(row)
+            for found in importlib.import_module(group).rows(product, options):
+                pipe.send(judged(found, options) if isinstance(found, Row) else found)
                 turns.still_alive()
     except Exception:
         pipe.send(traceback.format_exc(limit=-4))
@@ -94,7 +97,9 @@ def parse_options():
     parser.add_argument("--no-peers", dest="peers", action="store_false")
     parser.add_argument("--json", type=Path, metavar="FILE", help="is written anew after each row")
     parser.add_argument("--jobs", type=int, help="groups at once: one for each core with a GPU, else 1")
-    parser.add_argument("--patience", type=int, default=300, help="seconds after which a group counts as hung")
+    parser.add_argument(
+        "--patience", type=int, default=300, help="seconds after which a group counts as hung"
+    )
     options = parser.parse_args()
     if unknown := set(options.groups) - set(GROUPS + ON_REQUEST):
         parser.error(f"there is no group {unknown.pop()}")
