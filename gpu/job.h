@@ -39,6 +39,7 @@ typedef struct {
   Status *status; // in device memory, zeroed
   GmError error;
   bool fills_device;    // set by plan: each slice then takes its turn with those of other such jobs
+  bool may_outgrow;     // see job_reserve
   double slice_seconds; // how long the previous slice ran; 0 before the first
   int64_t part, parts;  // if a job runs in parts, job_progress is told only of the current one
   GmWriter reply;       // finish adds entries to `result`
@@ -134,6 +135,14 @@ bool job_download(Job *job, void *host, const void *from, int64_t bytes);
 // As job_alloc, for results that kernels only write. A small one lies in host memory that the device can
 // reach, so that downloading it costs no copy on the device; reading it or using atomics there would be slow.
 void *job_alloc_readback(Job *job, int64_t bytes);
+
+// A job that is too large must be refused before it computes. So `plan` takes, or else reserves, all that
+// `advance` and `finish` will need, results included. Under GPUMAT_STRICT, as in the tests, taking more is an
+// internal error, except while job->may_outgrow is set: for sizes that follow from the results themselves,
+// and which `plan` could only estimate. After `plan`, these do nothing.
+bool job_reserve(Job *job, double device_bytes, double host_bytes);
+bool job_reserve_result(Job *job, double bytes); // one array of the reply, or many small ones
+int64_t job_memory_limit(const Job *job);        // the most that it could take on its device
 
 // For a job that works in parts: waits for the stream, then gives back all memory taken since the mark.
 typedef struct {

@@ -123,10 +123,19 @@ static void copy_result(Job *job, const GmDense *place, const void *from, bool o
   own->copy_seconds += clock_seconds() - start;
 }
 
-bool write_into_buffer(Job *job, GmDense array, bool on_host) {
+static bool read_reply_room(Job *job, GmArray *room) {
   const GmValue *offered = gm_get(job->params, "reply_room");
+  return offered && gm_array_read(job->request, offered, "reply_room", room, &job->error);
+}
+
+int64_t reply_room_bytes(Job *job) {
   GmArray room;
-  if (!offered || !gm_array_read(job->request, offered, "reply_room", &room, &job->error))
+  return read_reply_room(job, &room) ? room.values.shape[0] : 0;
+}
+
+bool write_into_buffer(Job *job, GmDense array, bool on_host) {
+  GmArray room;
+  if (!read_reply_room(job, &room))
     return false;
   int64_t start = job->own->reply_used + (-job->own->reply_used & (RESULT_ALIGNMENT - 1));
   if (gm_dense_bytes(&array) > room.values.shape[0] - start)

@@ -1,4 +1,4 @@
-// A job's memory: its footprint, what it holds, and copies.
+// A job's memory: what it holds, and copies.
 #include "gpu/runtime/runtime.h"
 
 #include <stdlib.h>
@@ -100,37 +100,6 @@ bool job_recover_memory(Job *job, JobMark mark) {
   job->own->lacks_memory = false;
   job->error = (GmError){0};
   return job_release_since(job, mark);
-}
-
-static bool charge(Job *job, int64_t *used, int64_t bytes, int64_t memory_bytes, const char *owner) {
-  struct JobPrivate *own = job->own;
-  int64_t whole = own->device_bytes + own->host_bytes, limit = own->runtime->settings.job_bytes;
-  if (!job_ok(job))
-    return false;
-  if (bytes < 0 || bytes > INT64_MAX - whole)
-    return gm_fail(&job->error, GM_TOO_LARGE, "this job needs more than 2^63 bytes of memory");
-  if (*used + bytes > memory_bytes)
-    return gm_fail(&job->error, GM_TOO_LARGE, "this job needs at least %lld bytes of memory, and %s has %lld",
-                   (long long)*used + bytes, owner, (long long)memory_bytes);
-  if (whole + bytes > limit)
-    return gm_fail(&job->error, GM_TOO_LARGE,
-                   "this job needs at least %lld bytes of memory, and the limit for one job is %lld",
-                   (long long)whole + bytes, (long long)limit);
-  *used += bytes;
-  return true;
-}
-
-bool job_charge_host(Job *job, int64_t bytes) {
-  return charge(job, &job->own->host_bytes, bytes, job->own->runtime->host_bytes, "this machine");
-}
-
-bool job_charge_device(Job *job, int64_t bytes) {
-  if (job->own->runtime->backend->host_memory)
-    return job_charge_host(job, bytes);
-  job->own->lacks_memory |= job_ok(job) && bytes > job->device->memory_bytes - job->own->device_bytes;
-  bool is_capped = job->own->runtime->pool.limit != SIZE_MAX;
-  return charge(job, &job->own->device_bytes, bytes, job->device->memory_bytes,
-                is_capped ? "a GPU under the limit `device_bytes`" : job->device->label);
 }
 
 Block job_take_block(Job *job, int64_t bytes) {

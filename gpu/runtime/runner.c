@@ -68,6 +68,7 @@ static void run_stages(Job *job, const JobFamily *family, void *state) {
     return;
   }
   refuse_whole_if_forced(job);
+  close_reservations(job);
   while (done && job_may_go_on(job) && run_slice(job, family, state))
     continue;
   done = done && job_ok(job) && family->finish(job, state);
@@ -86,6 +87,8 @@ void run_family(Job *job, const JobFamily *family) {
   job->slice_seconds = 0;
   job->part = job->parts = 0;
   run_stages(job, family, state);
+  job->own->reserved = (Reserved){0};
+  job->may_outgrow = false;
   if (family->free)
     family->free(state);
 }

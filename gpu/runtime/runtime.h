@@ -21,7 +21,8 @@ typedef struct {
   int64_t pool_ms;   // for which a free block is kept
   int64_t throwaway; // nonzero if the process serves one job, which may carry foreign code
   bool pooled;
-  int poison; // the byte that fills every allocation, or -1
+  bool strict; // memory that a plan did not reserve fails its job
+  int poison;  // the byte that fills every allocation, or -1
 } Settings;
 
 typedef struct {
@@ -71,13 +72,23 @@ typedef struct {
   int64_t count;
 } LaunchRecord;
 
+// The bytes that a job's plan says it will take later.
+typedef struct {
+  double device, host;
+  double results;       // of all kinds
+  double in_reply_room; // results that need none of the job's own memory
+  bool is_final;        // the plan is over
+  double ceiling;       // then, the most that the job should hold
+} Reserved;
+
 struct JobPrivate {
   Runtime *runtime;
   Stream *stream;
   const atomic_bool *cancelled;
   Holding *holdings;
   int64_t device_bytes, host_bytes; // the footprint so far
-  int64_t reply_used;               // bytes of the request's `reply_room`
+  Reserved reserved;
+  int64_t reply_used; // bytes of the request's `reply_room`
   int64_t uploaded_bytes;
   int64_t items_done; // of a batch, in the pieces before this one
   double compile_seconds, copy_seconds;
@@ -127,9 +138,13 @@ void run_in_pieces(Job *job, const JobFamily *family);
 // A new, empty holding, so that recording a resource cannot fail once it is acquired. NULL on failure.
 Holding *job_hold(Job *job);
 void job_release_holdings(Job *job);
+Block job_take_block(Job *job, int64_t bytes); // neither charged nor held
+
+// ---- footprint.c
+
 bool job_charge_device(Job *job, int64_t bytes);
 bool job_charge_host(Job *job, int64_t bytes);
-Block job_take_block(Job *job, int64_t bytes); // neither charged nor held
+void close_reservations(Job *job); // after `plan`: refuses a job whose whole footprint would not fit
 
 // ---- inputs.c
 
@@ -147,6 +162,8 @@ void derived_release(Runtime *runtime, CacheEntry *entry);
 void buffers_init(Runtime *runtime);
 bool is_worth_mapping(const GmDense *dense); // in a registered buffer, and large
 bool upload_from_buffer(Job *job, void *to, const GmDense *from, bool beside);
+
+int64_t reply_room_bytes(Job *job); // 0 if the client offers none
 
 // Writes the array's value to job->reply, if the client's buffer has room for it. False only if it has not.
 bool write_into_buffer(Job *job, GmDense array, bool on_host);

@@ -58,6 +58,7 @@ static bool read_settings(int argc, char **argv, Settings *settings) {
                          .device_bytes = INT64_MAX,
                          .pool_ms = 10000,
                          .pooled = !pool || strcmp(pool, "off") != 0,
+                         .strict = getenv("GPUMAT_STRICT") != NULL,
                          .poison = poison && *poison ? (int)(strtol(poison, NULL, 0) & 0xff) : -1};
   bool valid = argc % 2 == 1 && read_device(argv[2], settings);
   for (int i = 3; valid && i < argc; i += 2)

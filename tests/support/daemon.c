@@ -48,6 +48,7 @@ static bool write_config(const char *text) {
 static void set_environment(const char *const *further) {
   unsetenv("CACHE_DIRECTORY");
   unsetenv("NOTIFY_SOCKET");
+  setenv("GPUMAT_STRICT", "1", true); // see job_reserve
   setenv("GPUMAT_CACHE", test_program_path("../test-cache"), false);
   for (; further && *further; further++)
     putenv((char *)*further);

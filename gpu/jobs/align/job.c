@@ -141,6 +141,13 @@ static bool add_letters(Job *job, Alignment *alignment) {
   return true;
 }
 
+static CigarRules cigar_rules(const Alignment *alignment) {
+  return (CigarRules){.ignores_case = true,
+                      .has_free_start = alignment->formula != GLOBAL,
+                      .has_free_end = alignment->formula == SEMIGLOBAL,
+                      .gives_places = true};
+}
+
 static bool plan(Job *job, void *state) {
   Alignment *alignment = state;
   Pairs *pairs = &alignment->pairs;
@@ -157,16 +164,14 @@ static bool plan(Job *job, void *state) {
                      input->name, gm_dtype_name(input->dtype));
   bool is_uniform = gm_get(job->params, "match") || gm_get(job->params, "mismatch");
   return (is_uniform ? read_match_scores : read_matrix_scores)(job, alignment) &&
-         add_letters(job, alignment) && pairs_open(job, pairs, alignment->formula, GM_INT64);
+         add_letters(job, alignment) && pairs_open(job, pairs, alignment->formula, GM_INT64) &&
+         (!pairs->has_paths || reserve_cigars(job, pairs, cigar_rules(alignment)));
 }
 
 static bool finish(Job *job, void *state) {
   const Alignment *alignment = state;
-  CigarRules rules = {.ignores_case = true,
-                      .has_free_start = alignment->formula != GLOBAL,
-                      .has_free_end = alignment->formula == SEMIGLOBAL,
-                      .gives_places = true};
-  return pairs_finish(job, state) && (!alignment->pairs.has_paths || write_cigars(job, state, rules));
+  return pairs_finish(job, state) &&
+         (!alignment->pairs.has_paths || write_cigars(job, state, cigar_rules(alignment)));
 }
 
 const JobFamily align_family = {"align", sizeof(Alignment),        plan,      pairs_advance,

@@ -30,6 +30,15 @@ static void write_formula(const Job *job, Warping *warping) {
            warping->is_search ? "min(distance(D[end,j]) for j)" : "distance(D[end,end])");
 }
 
+static bool reserve_paths(Job *job, const Warping *warping) {
+  double count = (double)pairs_result_count(&warping->pairs);
+  for (int end = 0; end < 2 && warping->is_search; end++)
+    if (job_reserve(job, 0, count * 8))
+      job_reserve_result(job, count * 8);
+  return job_reserve(job, 0, count * sizeof(Path)) &&
+         (!gm_bool(gm_get(job->params, "path"), false) || reserve_written_paths(job, warping->pairs.tracer));
+}
+
 static bool plan(Job *job, void *state) {
   Warping *warping = state;
   PairBatch *whole = &warping->pairs.whole;
@@ -48,7 +57,8 @@ static bool plan(Job *job, void *state) {
   for (Input *input = x; input <= y && gm_bool(gm_get(job->params, "znorm"), false); input++)
     znormalise(job, input, item_count(&whole->request, input), dtype);
   write_formula(job, warping);
-  return job_ok(job) && pairs_open(job, &warping->pairs, warping->formula, dtype);
+  return job_ok(job) && pairs_open(job, &warping->pairs, warping->formula, dtype) &&
+         (!warping->pairs.has_paths || reserve_paths(job, warping));
 }
 
 // Where the distance is infinite, the winners of ties may lead out of the table at a place that is no start.

@@ -99,22 +99,25 @@ static GmDense sums_of(const Monitors *monitors) {
   return dense;
 }
 
-static void *zeros_like(Job *job, GmDense dense) {
+static void *result_of_zeros(Job *job, GmDense dense) {
   int64_t bytes;
   if (!gm_shape_bytes(dense.dtype, dense.rank, dense.shape, &bytes))
     bytes = -1;
   void *memory = job_alloc(job, bytes);
-  return job_fill(job, memory, 0, bytes) ? memory : NULL;
+  return job_reserve_result(job, (double)bytes) && job_fill(job, memory, 0, bytes) ? memory : NULL;
 }
 
 bool reserve_results(Job *job, const SceneFormula *formula, Monitors *monitors) {
   const Scene *scene = monitors->scene = formula->scene;
   int64_t phase_bytes = 2 * formula->rows * scene->frequency_count * (int64_t)sizeof(double);
-  monitors->probes = zeros_like(job, probes_of(monitors));
-  monitors->snapshots = zeros_like(job, snapshots_of(monitors));
-  monitors->sums = zeros_like(job, sums_of(monitors));
+  monitors->probes = result_of_zeros(job, probes_of(monitors));
+  monitors->snapshots = result_of_zeros(job, snapshots_of(monitors));
+  monitors->sums = result_of_zeros(job, sums_of(monitors));
   monitors->phases = job_alloc(job, phase_bytes);
   monitors->host_phases = job_alloc_host(job, phase_bytes);
+  for (Field field = 0; field < FIELDS; field++)
+    if (scene->is_output[field])
+      job_reserve_result(job, (double)scene->cells * (double)real_size(scene));
   return job_ok(job);
 }
 

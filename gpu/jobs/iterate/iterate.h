@@ -53,6 +53,7 @@ static inline bool has_stop_rule(const Iteration *iteration) {
 // program, the rule, most_steps, and `every` and `tolerance` in args; and the plan, if it has its own.
 bool iteration_open(Job *job, Iteration *iteration);
 Slice iteration_advance(Job *job, void *state);
+bool iteration_reserve_results(Job *job, const Iteration *iteration); // those of iteration_finish
 bool iteration_finish(Job *job, void *state);
 void iteration_describe_fault(Job *job, void *state, const Status *status);
 void iteration_free(void *state);
@@ -84,6 +85,7 @@ void print_change(const Iteration *iteration, Text *out);
 bool print_setup_and_finish(Job *job, Iteration *iteration, Text *out);
 
 // The whole job, setup and finish too.
+bool open_reference(Job *job, Iteration *iteration);
 void reference_iterate(Job *job, Iteration *iteration);
 
 // Steps [0, args.to) of the only item, and nothing else.

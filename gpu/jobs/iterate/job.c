@@ -92,7 +92,7 @@ bool iteration_open(Job *job, Iteration *iteration) {
   if (job->executor == EXECUTOR_REFERENCE) {
     job_describe_plan(job, "the reference evaluator");
     iteration->slice = iteration->stride = 1;
-    return open_frame(job, program, 1, &iteration->args.work.frame);
+    return open_frame(job, program, 1, &iteration->args.work.frame) && open_reference(job, iteration);
   }
   if (!hoist_work(job, iteration))
     return false;
@@ -108,9 +108,26 @@ bool iteration_open(Job *job, Iteration *iteration) {
   return open_meeting(job, &iteration->sweeps.team, &iteration->args.work);
 }
 
+bool iteration_reserve_results(Job *job, const Iteration *iteration) {
+  const Program *program = iteration->program;
+  const GmValue *outputs = gm_get(job->params, "outputs");
+  bool is_output[MAX_ARRAYS] = {0};
+  for (size_t i = 0; i < gm_count(outputs); i++)
+    is_output[program_assigned_array(program, gm_text(gm_item(outputs, i)))] = true;
+  if (gm_bool(gm_get(job->params, "history"), false))
+    is_output[iteration->args.history] = true;
+  reserve_array(job, program, program->value);
+  for (int i = 0; i < program->array_count; i++)
+    if (is_output[i])
+      reserve_array(job, program, i);
+  int item_bytes =
+      8 + has_stop_rule(iteration) + 8 * iteration->rule.has_tolerance; // steps, converged, residual
+  return job_reserve_result(job, (double)program->request.items * item_bytes);
+}
+
 static bool plan(Job *job, void *state) {
   return read_steps(job, state) && check_formula(job, state) && add_history(job, state) &&
-         iteration_open(job, state);
+         iteration_open(job, state) && iteration_reserve_results(job, state);
 }
 
 bool print_setup_and_finish(Job *job, Iteration *iteration, Text *out) {

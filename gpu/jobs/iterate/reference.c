@@ -122,24 +122,31 @@ static bool run_item(Reference *r, int64_t item) {
   return ok && reference_run(&r->evaluator, program->finish, r->pending);
 }
 
-void reference_iterate(Job *job, Iteration *iteration) {
+bool open_reference(Job *job, Iteration *iteration) {
   const Program *program = iteration->program;
-  Reference reference = {job, iteration, .pending = alloc_pending_writes(job, program)};
+  Reference *r = iteration->own = job_alloc_host(job, sizeof *r);
+  if (!r || program->request.items == 0)
+    return job_ok(job);
+  *r = (Reference){job, iteration, .pending = alloc_pending_writes(job, program)};
   for (int i = 0; i < program->array_count; i++)
     if (iteration->rule.watched[i])
-      reference.before[i] = job_alloc(job, array_bytes(program, i, 1));
-  for (int64_t item = 0; item < program->request.items && job_ok(job) && run_item(&reference, item); item++)
+      r->before[i] = job_alloc(job, array_bytes(program, i, 1));
+  return job_ok(job);
+}
+
+void reference_iterate(Job *job, Iteration *iteration) {
+  const Program *program = iteration->program;
+  for (int64_t item = 0; item < program->request.items && job_ok(job) && run_item(iteration->own, item);
+       item++)
     continue;
   iteration->args.work.frame.records = iteration->args.progress.records;
 }
 
 bool reference_steps(Job *job, Iteration *iteration) {
-  if (!iteration->own && !(iteration->own = alloc_pending_writes(job, iteration->program)))
-    return false;
-  Reference reference = {job, iteration, .pending = iteration->own};
-  evaluator_open(&reference.evaluator, iteration->program, &iteration->args.work.frame, 0);
+  Reference *r = iteration->own;
+  evaluator_open(&r->evaluator, iteration->program, &iteration->args.work.frame, 0);
   for (int64_t step = 0; step < iteration->args.to; step++)
-    if (!run_step(&reference, step))
+    if (!run_step(r, step))
       return false;
-  return true;
+  return job_ok(job);
 }

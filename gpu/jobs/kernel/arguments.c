@@ -109,6 +109,7 @@ static bool read_array(const Slot *slot, const GmValue *value, Argument *argumen
     argument->original = bytes;
     argument->outcome = job_alloc_host(job, gm_dense_bytes(dense));
     argument->value.memory = job_alloc_fenced(job, gm_dense_bytes(dense));
+    job_reserve_result(job, (double)gm_dense_bytes(dense));
   } else if (bytes) {
     memcpy(&argument->value, bytes, gm_dtype_size(dense->dtype));
   }

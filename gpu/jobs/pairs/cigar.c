@@ -121,6 +121,23 @@ static bool fetch_letters(Report *report, int side) {
   return job_download(report->job, letters, input->on_device, gm_dense_bytes(&input->values));
 }
 
+// A run of one letter takes two characters.
+bool reserve_cigars(Job *job, const Pairs *pairs, CigarRules rules) {
+  double count = (double)pairs_result_count(pairs), steps = path_reckoned_steps(pairs->tracer);
+  double place_bytes = count * 2 * 8;
+  for (const Input *input = pairs->given; input < pairs->given + 2; input++)
+    if (!pairs->has_top)
+      job_reserve(job, 0, (double)gm_dense_bytes(&input->values));
+    else if (reserve_winners(job, pairs, input))
+      job_reserve(job, 0, winners_bytes(pairs, input));
+  job_reserve(job, 0, 2 * place_bytes + count * sizeof(Path) + 2 * steps);
+  for (int place = 0; place < 2 && rules.gives_places; place++)
+    job_reserve_result(job, place_bytes);
+  if (rules.gives_path && job_reserve(job, 0, steps * sizeof(PathStep)))
+    reserve_written_paths(job, pairs->tracer);
+  return job_ok(job);
+}
+
 bool write_cigars(Job *job, const Pairs *pairs, CigarRules rules) {
   GmDense shape = pairs_result_shape(pairs);
   int64_t count = gm_dense_count(&shape), steps = 0;

@@ -15,5 +15,6 @@ typedef struct {
 
 // Writes `cigar`, and what the rules ask for.
 bool write_cigars(Job *job, const Pairs *pairs, CigarRules rules);
+bool reserve_cigars(Job *job, const Pairs *pairs, CigarRules rules); // what that takes
 
 #endif

@@ -6,6 +6,9 @@
 
 static const int64_t BLOCK_PAIRS = 1 << 24;
 
+// An estimate of the engine's scratch for the winners, which is a few lines of each table.
+static const double ENGINE_BYTES_A_STEP = 16;
+
 // ---- The request
 
 static bool read_side(Job *job, PairBatch *whole, int side, const char *name, int rank) {
@@ -107,6 +110,22 @@ static bool close_block(Job *job, Pairs *pairs) {
   return job_release_since(job, pairs->before_block);
 }
 
+// Only a stand-in, since the winners will be a batch of their own.
+static bool reserve_winners_paths(Job *job, Pairs *pairs) {
+  FormulaRequest request = pairs->whole.request;
+  request.omits_coords = false;
+  return (pairs->tracer = path_open(job, &request, pairs_result_count(pairs))) &&
+         path_reserve(job, pairs->tracer) && reserve_winners(job, pairs, &pairs->whole.inputs[0]) &&
+         reserve_winners(job, pairs, &pairs->whole.inputs[1]) &&
+         job_reserve(job, path_reckoned_steps(pairs->tracer) * ENGINE_BYTES_A_STEP, 0);
+}
+
+static bool prepare_paths(Job *job, Pairs *pairs) {
+  const FormulaRequest *request = &pairs->wavefront.program->request;
+  path_free(pairs->tracer);
+  return (pairs->tracer = path_open(job, request, request->items)) && path_prepare(job, pairs->tracer, NULL);
+}
+
 bool pairs_open(Job *job, Pairs *pairs, const char *formula, GmDtype dtype) {
   FormulaRequest *request = &pairs->whole.request;
   request->text = (GmText){formula, strlen(formula)};
@@ -117,10 +136,13 @@ bool pairs_open(Job *job, Pairs *pairs, const char *formula, GmDtype dtype) {
   top->is_largest = pairs->is_largest;
   top->rows = side_count(pairs, 0);
   top->columns = side_count(pairs, 1);
-  if (pairs->has_top && !top_open(job, top))
+  if (pairs->has_top ? !top_open(job, top, block_rows(job, pairs))
+                     : !job_reserve_result(job, (double)request->items * (double)gm_dtype_size(dtype)))
+    return false;
+  if (pairs->has_top && pairs->has_paths && !reserve_winners_paths(job, pairs))
     return false;
   pairs->before_block = job_mark(job);
-  return open_block(job, pairs);
+  return open_block(job, pairs) && (pairs->has_top || !pairs->has_paths || prepare_paths(job, pairs));
 }
 
 // ---- The winners
@@ -143,6 +165,20 @@ bool take_winners(Job *job, const Pairs *pairs, int side, Input *input) {
   return list && take_items(job, input, list, winners, NONE);
 }
 
+double winners_bytes(const Pairs *pairs, const Input *input) {
+  double bytes = (double)gm_dense_bytes(&input->values);
+  int64_t items = item_count(&pairs->whole.request, input);
+  return input->batch_axis == NONE || items == 0 ? bytes
+                                                 : bytes / (double)items * (double)pairs_result_count(pairs);
+}
+
+// Besides the copy, there are the list, its starts and its offsets; the last two also on the device.
+bool reserve_winners(Job *job, const Pairs *pairs, const Input *input) {
+  double list_bytes = 8 * ((double)pairs_result_count(pairs) + 1);
+  return input->batch_axis == NONE ||
+         job_reserve(job, winners_bytes(pairs, input) + 2 * list_bytes, 3 * list_bytes);
+}
+
 static bool open_winners(Job *job, Pairs *pairs) {
   PairBatch *block = copy_of_whole(pairs);
   FormulaRequest *request = &block->request;
@@ -150,7 +186,7 @@ static bool open_winners(Job *job, Pairs *pairs) {
   request->batch_rank = request->batch_rank > 0;
   request->items = request->batch[0] = pairs->top.rows * pairs->top.count;
   return take_winners(job, pairs, 0, &block->inputs[0]) && take_winners(job, pairs, 1, &block->inputs[1]) &&
-         open_engine(job, pairs, PAIRS_LOCATING);
+         open_engine(job, pairs, PAIRS_LOCATING) && prepare_paths(job, pairs);
 }
 
 // ---- Slices
@@ -175,18 +211,17 @@ static Slice rank_block(Job *job, Pairs *pairs) {
   if (!top_select(job, top, pairs->first_row, pairs->end_row - pairs->first_row, pairs->scores) ||
       !(has_more || (pairs->has_paths && top->rows * top->count > 0)))
     return SLICE_NONE;
-  return close_block(job, pairs) && (has_more ? open_block : open_winners)(job, pairs) ? SLICE_ENQUEUED
-                                                                                       : SLICE_NONE;
+  // The engine plans afresh, and may choose otherwise; and only now are the winners' lengths known.
+  job->may_outgrow = true;
+  bool is_open = close_block(job, pairs) && (has_more ? open_block : open_winners)(job, pairs);
+  job->may_outgrow = !has_more && (pairs->given[0].offsets || pairs->given[1].offsets);
+  return is_open ? SLICE_ENQUEUED : SLICE_NONE;
 }
 
 static Slice start_trace(Job *job, Pairs *pairs) {
-  const FormulaRequest *request = &pairs->wavefront.program->request;
   pairs->stage = PAIRS_TRACING;
-  pairs->tracer = path_open(job, request);
-  return pairs->tracer &&
-                 path_start(job, pairs->tracer, &pairs->wavefront.args.work.frame, NULL, request->items)
-             ? SLICE_ENQUEUED
-             : SLICE_NONE;
+  path_start(job, pairs->tracer, &pairs->wavefront.args.work.frame);
+  return SLICE_ENQUEUED;
 }
 
 Slice pairs_advance(Job *job, void *state) {
@@ -215,6 +250,10 @@ GmDense pairs_result_shape(const Pairs *pairs) {
     shape.shape[shape.rank++] = pairs->top.count;
   }
   return shape;
+}
+
+int64_t pairs_result_count(const Pairs *pairs) {
+  return pairs->has_top ? pairs->top.rows * pairs->top.count : pairs->whole.request.items;
 }
 
 const Path *pairs_paths(const Pairs *pairs) { return pairs->tracer ? path_results(pairs->tracer) : NULL; }

@@ -66,10 +66,15 @@ void pairs_free(void *state);
 
 // The pairs that have a value in the result: its shape, and for each the item of either input.
 GmDense pairs_result_shape(const Pairs *pairs);
+int64_t pairs_result_count(const Pairs *pairs);
 int64_t item_of_pair(const Pairs *pairs, int side, int64_t pair);
 
 // Replaces an input by the winners' items, in the order of the result.
 bool take_winners(Job *job, const Pairs *pairs, int side, Input *input);
+
+// What that takes, and the size of its copy, if the winners are of the mean length.
+bool reserve_winners(Job *job, const Pairs *pairs, const Input *input);
+double winners_bytes(const Pairs *pairs, const Input *input);
 
 const Path *pairs_paths(const Pairs *pairs);
 

@@ -22,7 +22,8 @@ typedef struct {
 typedef struct {
   PathStep at; // the next step; once it is done, the origin
   int is_done;
-  int count; // steps written by the last launch
+  long long count; // of its steps so far
+  long long start; // where they go when they are packed
 } Walker;
 
 typedef struct {
@@ -40,8 +41,10 @@ typedef struct {
   char *gather_to;
   const long long *coords;
   Walker *walkers;
-  PathStep *steps; // by step, then by slot
-  int most_steps, is_start;
+  PathStep *steps;      // last to first: by step, then by slot
+  PathStep *packed;     // first to last: path after path
+  long long most_steps; // that a walker has when this launch ends
+  int is_start;
 } Tracing;
 
 #endif

@@ -1,10 +1,36 @@
-// A tracer's life, and its paths on the host.
+// A tracer's life.
 #include "gpu/jobs/path/tracer.h"
 #include "gpu/jobs/path/winners.h"
+#include "gpu/jobs/wavefront/reference.h"
 
-#include <string.h>
+#include <math.h>
 
-Tracer *path_open(Job *job, const FormulaRequest *request) {
+// From corner to corner. Where `return` is a fold, the path may end anywhere, and a short sequence that is
+// sought in a long one should not count as long.
+double usual_steps(const Tracer *tracer, double rows, double columns) {
+  if (tracer->tiling.order == TILE_BY_ROWS)
+    return rows;
+  return tracer->ends_anywhere ? 2 * fmin(rows, columns) : rows + columns;
+}
+
+static double mean_places(const Program *program, int loop) {
+  const Dimension *dimension = loop_dimension(program, loop);
+  if (dimension->ragged_array == NONE)
+    return (double)dimension->size + 2;
+  return program->arrays[dimension->ragged_array].input->mean_length + 2;
+}
+
+double path_reckoned_steps(const Tracer *tracer) {
+  const Program *program = tracer->program;
+  return (double)tracer->count * ceil(usual_steps(tracer, mean_places(program, 0), mean_places(program, 1)));
+}
+
+bool path_sizes_differ(const Tracer *tracer) {
+  const Dimension *rows = loop_dimension(tracer->program, 0), *columns = loop_dimension(tracer->program, 1);
+  return rows->least != rows->size || columns->least != columns->size;
+}
+
+Tracer *path_open(Job *job, const FormulaRequest *request, int64_t count) {
   Tracer *tracer = job_alloc_host(job, sizeof *tracer);
   Program *program = tracer ? program_check(request, &job->error) : NULL;
   if (!program || !check_winners(program, &job->error) || !pin_to_coords(program)) {
@@ -15,6 +41,11 @@ Tracer *path_open(Job *job, const FormulaRequest *request) {
     if (program->arrays[i].is_table)
       program->arrays[i].storage = ARRAY_UNSTORED;
   tracer->program = program;
+  tracer->count = count;
+  tracer->ends_anywhere = expr_find_op(program->finish->value, OP_FOLD) != NULL;
+  choose_tiling(job, program, &tracer->tiling);
+  tracer->team = choose_tile_team(job, tracer);
+  job_reserve(job, 0, (double)count * sizeof(Path) + path_reckoned_steps(tracer) * sizeof(PathStep));
   return tracer;
 }
 
@@ -23,14 +54,30 @@ void path_free(Tracer *tracer) {
     program_free(tracer->program);
 }
 
-bool path_start(Job *job, Tracer *tracer, const Frame *frame, const int64_t *items, int64_t count) {
-  const Program *program = tracer->program;
+bool path_reserve(Job *job, Tracer *tracer) {
+  if (!job_ok(job) || tracer->count == 0)
+    return job_ok(job);
+  if (job->executor == EXECUTOR_REFERENCE)
+    return job_reserve(job, reference_tables_bytes(tracer->program), 0);
+  return reserve_tracing(job, tracer);
+}
+
+bool path_prepare(Job *job, Tracer *tracer, const int64_t *items) {
   tracer->items = items;
-  tracer->count = count;
+  if (!job_ok(job) || tracer->count == 0)
+    return job_ok(job);
+  if (job->executor == EXECUTOR_REFERENCE)
+    return (tracer->tables = open_reference_tables(job, tracer->program)) != NULL;
+  return prepare_tracing(job, tracer);
+}
+
+void path_start(Job *job, Tracer *tracer, const Frame *frame) {
+  const Program *program = tracer->program;
   tracer->args.work.frame = *frame;
   tracer->args.coords = program->coords == NONE ? NULL : frame->data[program->coords];
-  tracer->paths = job_alloc_host(job, count < INT64_C(1) << 56 ? count * (int64_t)sizeof(Path) : -1);
-  return tracer->paths && (count == 0 || job->executor == EXECUTOR_REFERENCE || start_tracing(job, tracer));
+  tracer->paths = job_alloc_host(job, tracer->count * (int64_t)sizeof(Path));
+  if (tracer->paths && tracer->count > 0 && job->executor != EXECUTOR_REFERENCE)
+    start_tracing(job, tracer);
 }
 
 Slice path_advance(Job *job, Tracer *tracer) {
@@ -44,39 +91,8 @@ Slice path_advance(Job *job, Tracer *tracer) {
 
 const Path *path_results(const Tracer *tracer) { return tracer->paths; }
 
-int path_table(const Tracer *tracer, const char *name) {
-  for (int i = 0; i < tracer->program->array_count; i++)
-    if (tracer->program->arrays[i].is_table && strcmp(tracer->program->arrays[i].name, name) == 0)
-      return i;
-  return NONE;
-}
-
-// ---- The log
-
-PathStep *extend_log(Job *job, StepLog *log, int64_t count) {
-  if (!log->steps || log->count + count > log->capacity) {
-    int64_t capacity = most(2 * log->capacity, log->count + count);
-    PathStep *steps = job_alloc_host(job, capacity * (int64_t)sizeof *steps);
-    if (!steps)
-      return NULL;
-    if (log->steps)
-      memcpy(steps, log->steps, (size_t)log->count * sizeof *steps);
-    *log = (StepLog){steps, log->count, capacity};
-  }
-  log->count += count;
-  return log->steps + log->count - count;
-}
-
-bool keep_logged_paths(Job *job, StepLog *log, Path *paths, int64_t slots) {
-  int64_t total = 0;
-  for (int64_t slot = 0; slot < slots; slot++)
-    total += paths[slot].count;
-  PathStep *next = job_alloc_host(job, total * (int64_t)sizeof *next);
-  for (int64_t slot = 0; next && slot < slots; slot++) {
-    paths[slot].steps = next;
-    for (int64_t step = paths[slot].count - 1; step >= 0; step--)
-      *next++ = log->steps[step * slots + slot];
-  }
-  log->count = 0;
-  return job_ok(job);
+PathStep *alloc_steps(Job *job, Tracer *tracer, int64_t count) {
+  tracer->found_steps += count;
+  job->may_outgrow |= (double)tracer->found_steps > path_reckoned_steps(tracer);
+  return job_alloc_host(job, count * (int64_t)sizeof(PathStep));
 }

@@ -18,14 +18,26 @@ typedef struct {
 
 typedef struct Tracer Tracer;
 
-// Refuses a formula that has no single path. It checks the request anew, as plans may rearrange their tree:
-// pass that of the engine's program, which has the window.
-Tracer *path_open(Job *job, const FormulaRequest *request);
+// For `count` items. Refuses a formula that has no single path, and reserves the paths' memory. It checks the
+// request anew, as plans may rearrange their tree: pass that of the engine's program, which has the window.
+Tracer *path_open(Job *job, const FormulaRequest *request, int64_t count);
 void path_free(Tracer *tracer); // accepts NULL
 
-// After the engine's last slice, with its frame. `items` lists the items to trace, and must outlive the
-// tracing; NULL means the first `count`.
-bool path_start(Job *job, Tracer *tracer, const Frame *frame, const int64_t *items, int64_t count);
+// Takes the scratch, and compiles. `items` lists the items to trace, and must outlive the tracing; NULL means
+// the first `count`.
+bool path_prepare(Job *job, Tracer *tracer, const int64_t *items);
+
+// While the items are not known, reserves what path_prepare would take for the largest.
+bool path_reserve(Job *job, Tracer *tracer);
+
+// Whether the items' tables differ in size, so that what was reserved for some of them is only an estimate.
+bool path_sizes_differ(const Tracer *tracer);
+
+// The steps that all paths together are reckoned to have. If they have more, the job may outgrow its plan.
+double path_reckoned_steps(const Tracer *tracer);
+
+// After the engine's last slice, with its frame.
+void path_start(Job *job, Tracer *tracer, const Frame *frame);
 
 // One slice, as JobFamily.advance.
 Slice path_advance(Job *job, Tracer *tracer);
@@ -33,11 +45,9 @@ Slice path_advance(Job *job, Tracer *tracer);
 // After the last slice: one for each item that was asked for, in that order.
 const Path *path_results(const Tracer *tracer);
 
-// What PathStep.table holds for the table of this name, or NONE.
-int path_table(const Tracer *tracer, const char *name);
-
 // Writes paths to job->reply as n x 2 arrays of cells, in a batch of this shape: as one array if all are
 // equally long, else as nested lists.
 bool write_paths(Job *job, const Path *paths, int batch_rank, const int64_t *batch);
+bool reserve_written_paths(Job *job, const Tracer *tracer); // what that takes
 
 #endif

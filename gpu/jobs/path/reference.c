@@ -141,25 +141,30 @@ static PathStep step_of(Link link) {
                     (int)most(-INT32_MAX, least(link.at[1], INT32_MAX))};
 }
 
-static bool trace_item(Job *job, Tracer *tracer, Evaluator *tables, Path *path) {
-  Walk walk = {*tables, tables};
+// Walks twice: to count the steps, and to write them.
+static bool trace_item(Job *job, Tracer *tracer, Path *path) {
+  Walk walk = {*tracer->tables, tracer->tables};
   walk.evaluator.read_table = read_table;
   walk.evaluator.context = &walk;
-  Link link = returned_cell(&walk, tracer->args.coords);
-  for (; is_table_cell(&walk, link); link = step_back(&walk, link), path->count++) {
-    PathStep *step = extend_log(job, &tracer->log, 1);
-    if (!step || evaluator_is_stopped(&walk.evaluator))
+  Link last = returned_cell(&walk, tracer->args.coords), link = last;
+  for (; is_table_cell(&walk, link); link = step_back(&walk, link), path->count++)
+    if (evaluator_is_stopped(&walk.evaluator))
       return false;
-    *step = step_of(link);
-  }
   path->origin = step_of(link);
-  return keep_logged_paths(job, &tracer->log, path, 1);
+  PathStep *steps = alloc_steps(job, tracer, path->count);
+  link = last;
+  for (int64_t at = path->count - 1; steps && at >= 0; at--, link = step_back(&walk, link)) {
+    if (evaluator_is_stopped(&walk.evaluator))
+      return false;
+    steps[at] = step_of(link);
+  }
+  return (path->steps = steps) != NULL;
 }
 
 void trace_by_reference(Job *job, Tracer *tracer) {
-  Evaluator *tables = open_reference_tables(job, tracer->program);
-  for (int64_t position = 0; tables && position < tracer->count; position++)
-    if (!fill_reference_tables(tables, &tracer->args.work.frame, item_at_position(tracer, position)) ||
-        !trace_item(job, tracer, tables, &tracer->paths[position]))
+  for (int64_t position = 0; position < tracer->count; position++)
+    if (!fill_reference_tables(tracer->tables, &tracer->args.work.frame,
+                               item_at_position(tracer, position)) ||
+        !trace_item(job, tracer, &tracer->paths[position]))
       return;
 }

@@ -29,6 +29,11 @@ static void write_nested(Job *job, const Path **next, int rank, const int64_t *b
     write_nested(job, next, rank - 1, batch + 1, cells);
 }
 
+bool reserve_written_paths(Job *job, const Tracer *tracer) {
+  double bytes = path_reckoned_steps(tracer) * 2 * sizeof(int64_t);
+  return job_reserve(job, 0, bytes) && job_reserve_result(job, bytes);
+}
+
 bool write_paths(Job *job, const Path *paths, int batch_rank, const int64_t *batch) {
   GmDense all = {.dtype = GM_INT64, .rank = batch_rank + 2, .fd = -1};
   int64_t items = 1, shortest = INT64_MAX, longest = 0;

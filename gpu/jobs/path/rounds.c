@@ -5,8 +5,7 @@
 
 #include <math.h>
 
-enum { ALIGNMENT = 256, LEAST_FAN_OUT = 4, MOST_STEPS = 1 << 14 };
-static const double WALK_INSTRUCTIONS = 1e7;
+enum { ALIGNMENT = 256, LEAST_FAN_OUT = 4 };
 
 static double line_bytes(const Tiling *tiling, const Level *level, int loop) {
   return (double)level->line_count[loop] * (double)level->room[!loop] * (double)border_bytes(tiling, loop);
@@ -50,31 +49,36 @@ static void count_tiles(const Tiling *tiling, const int64_t extent[2], int64_t r
     room[loop] = pieces(extent[loop], tiling->size[loop]);
 }
 
-static int most_steps(const Job *job, const Tracer *tracer, const int64_t extent[2]) {
-  int64_t usual = extent[0] + (tracer->tiling.order == TILE_BY_ROWS ? 0 : extent[1]);
-  int64_t limit = least(least(usual, MOST_STEPS), (int64_t)(WALK_INSTRUCTIONS / tracer->tiling.cell_cost));
-  return (int)most(1, least(job_forced(job, "path_steps", limit), limit));
+static int64_t steps_across(const Tracer *tracer, const int64_t extent[2]) {
+  return (int64_t)usual_steps(tracer, (double)extent[0], (double)extent[1]);
 }
 
-// Whether so many items of this extent fit with whole tables, and one diagonal of them takes a short time.
-static bool fit_whole(const Job *job, const Tracer *tracer, const int64_t extent[2], int64_t slots) {
+// How many items of this extent fit with whole tables, while one diagonal of them takes a short time.
+static int64_t most_whole(const Job *job, const Tracer *tracer, const int64_t extent[2]) {
   const Tiling *t = &tracer->tiling;
   int64_t room[2];
   count_tiles(t, extent, room);
   double bytes = kept_tile_bytes(t, room, INT64_MAX) + bytes_of_lines(t, level_of(room, INT32_MAX)) +
-                 (double)(most_steps(job, tracer, extent) + 2) * sizeof(PathStep);
+                 2 * (double)steps_across(tracer, extent) * sizeof(PathStep) + sizeof(Walker);
   double work = (double)(least(room[0], room[1]) * t->size[0] * t->size[1]) * t->cell_cost;
-  int64_t waves = (slots - 1) / job->device->processors;
-  return bytes * (double)slots <= (double)t->budget &&
-         work * (double)waves <= (job->executor == EXECUTOR_CUDA ? 1e9 : 5e7);
+  double waves = floor((job->executor == EXECUTOR_CUDA ? 1e9 : 5e7) / work) + 1;
+  return (int64_t)fmin((double)t->budget / bytes, waves * job->device->processors);
 }
 
-static void take_items(const Job *job, const Tracer *tracer, Round *round) {
-  for (; round->first + round->slots < tracer->count; round->slots++) {
+static void take_largest(const Job *job, const Tracer *tracer, Round *round) {
+  for (int loop = 0; loop < 2; loop++)
+    round->extent[loop] = most_places(tracer->program, loop);
+  round->slots = least(most(1, most_whole(job, tracer, round->extent)), tracer->count - round->first);
+}
+
+static void take_ragged(const Job *job, const Tracer *tracer, Round *round) {
+  for (int64_t most_slots = 0; round->first + round->slots < tracer->count; round->slots++) {
     int64_t item = item_at_position(tracer, round->first + round->slots), extent[2];
     for (int loop = 0; loop < 2; loop++)
       extent[loop] = most(round->extent[loop], item_places(tracer->program, item, loop));
-    if (round->slots > 0 && !fit_whole(job, tracer, extent, round->slots + 1))
+    if (extent[0] > round->extent[0] || extent[1] > round->extent[1])
+      most_slots = most(1, most_whole(job, tracer, extent));
+    if (round->slots >= most_slots)
       return;
     round->extent[0] = extent[0];
     round->extent[1] = extent[1];
@@ -111,18 +115,35 @@ static void lay_out(const Tracer *tracer, Round *round) {
   for (int i = 0; round->level_count > 1 && i < t->gathered_count; i++)
     round->gathered[i] =
         take(tracer, round, gathered_places(tracer, round, t->gathered[i]) * (double)t->cell_bytes);
-  round->steps = take(tracer, round, slots * round->most_steps * sizeof(PathStep));
-  round->walkers = take(tracer, round, slots * sizeof(Walker));
+}
+
+static void plan_items(const Job *job, const Tracer *tracer, bool all_are_largest, Round *round) {
+  (all_are_largest || !path_sizes_differ(tracer) ? take_largest : take_ragged)(job, tracer, round);
+  int64_t room[2];
+  count_tiles(&tracer->tiling, round->extent, room);
+  if (tracer->tiling.has_checkpoints && most_whole(job, tracer, round->extent) == 0)
+    add_levels(&tracer->tiling, room, round);
+  round->levels[round->level_count++] = level_of(room, most(room[0], room[1]));
+  round->usual_steps = steps_across(tracer, round->extent);
+  lay_out(tracer, round);
 }
 
 void plan_round(const Job *job, const Tracer *tracer, int64_t first, Round *round) {
   *round = (Round){.first = first};
-  take_items(job, tracer, round);
-  int64_t room[2];
-  count_tiles(&tracer->tiling, round->extent, room);
-  if (tracer->tiling.has_checkpoints && !fit_whole(job, tracer, round->extent, round->slots))
-    add_levels(&tracer->tiling, room, round);
-  round->levels[round->level_count++] = level_of(room, most(room[0], room[1]));
-  round->most_steps = most_steps(job, tracer, round->extent);
-  lay_out(tracer, round);
+  plan_items(job, tracer, false, round);
+}
+
+Needs needs_of_rounds(Job *job, const Tracer *tracer, bool all_are_largest) {
+  Needs needs = {0};
+  for (int64_t first = 0; first < tracer->count && job_may_go_on(job);) {
+    Round round = {.first = first};
+    plan_items(job, tracer, all_are_largest, &round);
+    needs.bytes = most(needs.bytes, round.bytes);
+    needs.slots = most(needs.slots, round.slots);
+    needs.steps = most(needs.steps, round.slots * round.usual_steps);
+    needs.checkpoint_levels = most(needs.checkpoint_levels, round.level_count - 1);
+    needs.fills_device |= (double)round.slots * (double)round.extent[0] * (double)round.extent[1] > 1e6;
+    first += round.slots;
+  }
+  return needs;
 }

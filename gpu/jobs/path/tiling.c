@@ -85,9 +85,7 @@ int64_t item_places(const Program *program, int64_t item, int loop) {
   return item_extent(program, program->table_dimension[loop_axis(program, loop)], item, NULL) + 2;
 }
 
-static int64_t most_places(const Program *program, int loop) {
-  return program->dimensions[program->table_dimension[loop_axis(program, loop)]].size + 2;
-}
+int64_t most_places(const Program *program, int loop) { return loop_dimension(program, loop)->size + 2; }
 
 int64_t tile_bytes(const Tiling *t) {
   return (t->size[0] + t->halo[0]) * (t->size[1] + t->halo[1]) * t->cell_bytes;
@@ -114,10 +112,11 @@ static int64_t forced_size(const Job *job, const char *key, int64_t fallback, in
 
 static void choose_sizes(const Job *job, const Program *program, Tiling *tiling) {
   int64_t rows = most_places(program, 0), columns = most_places(program, 1);
+  int64_t even_width = pieces(columns, pieces(columns, TILE_SIDE));
   if (tiling->in_registers)
-    tiling->size[1] = WARP_LANES * pieces(forced_size(job, "path_columns", TILE_SIDE, 512), WARP_LANES);
+    tiling->size[1] = WARP_LANES * pieces(forced_size(job, "path_columns", even_width, 512), WARP_LANES);
   else if (tiling->cuts_columns)
-    tiling->size[1] = forced_size(job, "path_columns", pieces(columns, pieces(columns, TILE_SIDE)), columns);
+    tiling->size[1] = forced_size(job, "path_columns", even_width, columns);
   else
     tiling->size[1] = columns;
   int64_t tallest = tiling->cuts_columns ? TILE_SIDE : rows_of_wide_tile(job, tiling);
@@ -140,9 +139,8 @@ void choose_tiling(const Job *job, const Program *program, Tiling *tiling) {
   bool is_bounded = reads.is_known[0] && reads.halo[0] < most_places(program, 0) / 4 + DEEPEST_SQUARE_HALO;
   int64_t depth = most(reads.halo[0], reads.halo[1]);
   measure_cell(program, tiling);
-  tiling->budget =
-      forced_size(job, "path_bytes", least(on_gpu ? GPU_BUDGET : CPU_BUDGET, job->device->memory_bytes / 4),
-                  INT64_MAX / 4);
+  tiling->budget = forced_size(
+      job, "path_bytes", least(on_gpu ? GPU_BUDGET : CPU_BUDGET, job_memory_limit(job) / 4), INT64_MAX / 4);
   tiling->has_checkpoints = find_gathered(program, tiling) && is_bounded;
   tiling->cuts_columns =
       is_bounded && reads.is_known[1] && !reads.looks_right && depth <= DEEPEST_SQUARE_HALO;

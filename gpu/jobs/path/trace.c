@@ -6,8 +6,8 @@
 
 #include <math.h>
 
-enum { LAUNCHES_BETWEEN_WAITS = 16, PLAIN_THREADS = 128 };
-static const double SLICE_SECONDS = 0.02;
+enum { LAUNCHES_BETWEEN_WAITS = 16, PLAIN_THREADS = 128, MOST_STEPS = 1 << 14, STEPS_FOR_A_PACKER = 16 };
+static const double SLICE_SECONDS = 0.02, WALK_INSTRUCTIONS = 1e7;
 
 typedef struct {
   int64_t first[2], last[2];
@@ -20,7 +20,7 @@ typedef struct Progress {
   int gathered; // how many reads have been taken up
   Places to_gather;
   bool is_gathering, is_walking;
-  Walker *walkers; // on the host
+  int64_t longest; // path so far
 } Progress;
 
 static int64_t place_of_index(const Tracer *tracer, int loop, int64_t index) {
@@ -172,13 +172,10 @@ static void open_round(Job *job, Tracer *tracer, int64_t first) {
   Round *round = &tracer->round;
   Tracing *args = &tracer->args;
   plan_round(job, tracer, first, round);
-  *tracer->progress = (Progress){.walkers = tracer->progress->walkers};
+  *tracer->progress = (Progress){0};
   args->first_position = first;
   args->slots = round->slots;
   args->tiles = round->tiles;
-  args->walkers = round->walkers;
-  args->steps = round->steps;
-  args->most_steps = round->most_steps;
   for (int i = 0; i < MAX_GATHERED; i++)
     args->gathered[i] = round->gathered[i];
   if (round->level_count > 1)
@@ -187,38 +184,73 @@ static void open_round(Job *job, Tracer *tracer, int64_t first) {
   open_level(tracer);
 }
 
+// The device puts the steps in order, so that the host touches each only once.
+static void fetch_paths(Job *job, Tracer *tracer) {
+  int64_t slots = tracer->round.slots, total = 0;
+  for (Walker *walker = tracer->walkers; walker < tracer->walkers + slots; total += walker++->count)
+    walker->start = total;
+  job_upload(job, tracer->args.walkers, tracer->walkers, slots * (int64_t)sizeof(Walker));
+  launch_plainly(job, tracer, "pack",
+                 job->executor == EXECUTOR_CUDA ? slots + total / STEPS_FOR_A_PACKER : 1);
+  PathStep *steps = alloc_steps(job, tracer, total);
+  if (!job_download(job, steps, tracer->args.packed, total * (int64_t)sizeof *steps))
+    return;
+  for (int64_t slot = 0; slot < slots; slot++) {
+    const Walker *walker = &tracer->walkers[slot];
+    tracer->paths[tracer->round.first + slot] = (Path){steps + walker->start, walker->count, walker->at};
+  }
+}
+
 // Whether all paths are done.
 static bool close_round(Job *job, Tracer *tracer) {
   int64_t next = tracer->round.first + tracer->round.slots;
-  keep_logged_paths(job, &tracer->log, tracer->paths + tracer->round.first, tracer->round.slots);
+  fetch_paths(job, tracer);
   job_progress(job, next, tracer->count, NAN);
   if (next < tracer->count)
     open_round(job, tracer, next);
   return next == tracer->count;
 }
 
+static void make_room_for_steps(Job *job, Tracer *tracer, int64_t room) {
+  tracer->step_room = room;
+  tracer->args.steps = job_alloc(job, room * (int64_t)sizeof(PathStep));
+  tracer->args.packed = job_alloc(job, room * (int64_t)sizeof(PathStep));
+}
+
+// A path that winds about can be longer than usual. The copy takes along places that shorter ones left empty.
+static void double_room_for_steps(Job *job, Tracer *tracer) {
+  const PathStep *steps = tracer->args.steps;
+  int64_t room = tracer->step_room;
+  job->may_outgrow = true;
+  make_room_for_steps(job, tracer, 2 * room);
+  job_fill(job, tracer->args.steps, 0, 2 * room * (int64_t)sizeof *steps);
+  job_copy(job, tracer->args.steps, steps, room * (int64_t)sizeof *steps);
+}
+
+static int64_t steps_of_a_launch(const Job *job, const Tracer *tracer) {
+  int64_t limit = least(MOST_STEPS, (int64_t)(WALK_INSTRUCTIONS / tracer->tiling.cell_cost));
+  return most(1, least(job_forced(job, "path_steps", limit), limit));
+}
+
 // Whether the round's walkers are all done.
 static bool walk(Job *job, Tracer *tracer) {
   const Round *round = &tracer->round;
   Progress *progress = tracer->progress;
-  Walker *walkers = progress->walkers;
+  Walker *walkers = tracer->walkers;
   tracer->args.is_start = !progress->is_walking;
   progress->is_walking = true;
-  // The places that shorter paths leave empty are downloaded with the rest.
-  if (round->slots > 1)
-    job_fill(job, round->steps, 0, round->most_steps * round->slots * (int64_t)sizeof(PathStep));
+  if (progress->longest == tracer->step_room / round->slots)
+    double_room_for_steps(job, tracer);
+  tracer->args.most_steps =
+      least(tracer->step_room / round->slots, progress->longest + steps_of_a_launch(job, tracer));
   launch_plainly(job, tracer, "walk", round->slots * walker_lanes(job, tracer->program));
-  if (!job_download(job, walkers, round->walkers, round->slots * (int64_t)sizeof *walkers))
+  if (!job_download(job, walkers, tracer->args.walkers, round->slots * (int64_t)sizeof *walkers))
     return false;
-  int64_t longest = 0, done = 0;
+  int64_t done = 0;
   for (int64_t slot = 0; slot < round->slots; slot++) {
-    tracer->paths[round->first + slot].count += walkers[slot].count;
-    tracer->paths[round->first + slot].origin = walkers[slot].at;
-    longest = most(longest, walkers[slot].count);
+    progress->longest = most(progress->longest, walkers[slot].count);
     done += walkers[slot].is_done;
   }
-  PathStep *steps = extend_log(job, &tracer->log, longest * round->slots);
-  job_download(job, steps, round->steps, longest * round->slots * (int64_t)sizeof *steps);
   if (round->level_count > 1 && !done) {
     int outer = tracer->program->order.outer, at[2] = {walkers->at.i, walkers->at.j};
     want(tracer, place_of_index(tracer, 0, at[outer]), place_of_index(tracer, 1, at[!outer]));
@@ -256,36 +288,35 @@ Slice trace_slice(Job *job, Tracer *tracer) {
   return SLICE_ENQUEUED;
 }
 
+// ---- Before the first slice
+
+bool reserve_tracing(Job *job, const Tracer *tracer) {
+  Needs needs = needs_of_rounds(job, tracer, true);
+  double walker_bytes = (double)needs.slots * sizeof(Walker);
+  return job_reserve(job,
+                     (double)needs.bytes + 2 * (double)needs.steps * sizeof(PathStep) + walker_bytes +
+                         (double)tracer->count * sizeof *tracer->items + (double)meeting_bytes(&tracer->team),
+                     sizeof(Progress) + walker_bytes);
+}
+
 // One block of memory serves every round.
 static bool allocate_rounds(Job *job, Tracer *tracer) {
-  Round *round = &tracer->round;
-  int64_t bytes = 0, slots = 0, levels = 0;
-  for (int64_t first = 0; first < tracer->count; first += round->slots) {
-    plan_round(job, tracer, first, round);
-    bytes = most(bytes, round->bytes);
-    slots = most(slots, round->slots);
-    levels = most(levels, round->level_count - 1);
-    job->fills_device |= (double)round->slots * (double)round->extent[0] * (double)round->extent[1] > 1e6;
-  }
-  if (levels > 0)
-    job_extend_plan(job, "; paths from checkpoints, %lld deep, in %lld bytes", (long long)levels,
-                    (long long)bytes);
+  Needs needs = tracer->needs = needs_of_rounds(job, tracer, false);
+  if (needs.checkpoint_levels > 0)
+    job_extend_plan(job, "; paths from checkpoints, %lld deep, in %lld bytes",
+                    (long long)needs.checkpoint_levels, (long long)needs.bytes);
   else
-    job_extend_plan(job, "; paths from whole tables, in %lld bytes", (long long)bytes);
-  tracer->memory = job_alloc(job, bytes);
-  // A tile's borders are copied whole, with any cells that lie outside the window or the table. No path
-  // depends on those, but compute-sanitizer would report them.
-  if (job->executor == EXECUTOR_CUDA && !tracer->tiling.in_registers)
-    job_fill(job, tracer->memory, 0, bytes);
-  if ((tracer->progress = job_alloc_host(job, sizeof(Progress))))
-    tracer->progress->walkers = job_alloc_host(job, slots * (int64_t)sizeof(Walker));
+    job_extend_plan(job, "; paths from whole tables, in %lld bytes", (long long)needs.bytes);
+  tracer->memory = job_alloc(job, needs.bytes);
+  make_room_for_steps(job, tracer, needs.steps);
+  tracer->args.walkers = job_alloc(job, needs.slots * (int64_t)sizeof(Walker));
+  tracer->walkers = job_alloc_host(job, needs.slots * (int64_t)sizeof(Walker));
+  tracer->progress = job_alloc_host(job, sizeof(Progress));
   return job_ok(job);
 }
 
-bool start_tracing(Job *job, Tracer *tracer) {
+bool prepare_tracing(Job *job, Tracer *tracer) {
   Tracing *args = &tracer->args;
-  choose_tiling(job, tracer->program, &tracer->tiling);
-  tracer->team = choose_tile_team(job, tracer);
   for (int loop = 0; loop < 2; loop++)
     args->tile[loop] = tracer->tiling.size[loop];
   args->narrow_limit = narrow_limit(tracer->program, &tracer->tiling);
@@ -298,7 +329,16 @@ bool start_tracing(Job *job, Tracer *tracer) {
     return false;
   Text source = {0};
   print_path_source(job, tracer, &source);
-  tracer->module = job_compile(job, &source);
+  return (tracer->module = job_compile(job, &source)) != NULL;
+}
+
+void start_tracing(Job *job, Tracer *tracer) {
+  job->fills_device = tracer->needs.fills_device;
+  // A tile's borders are copied whole, with any cells that lie outside the window or the table, and so may
+  // the room for steps be. No path depends on those, but compute-sanitizer would report them.
+  if (job->executor == EXECUTOR_CUDA && !tracer->tiling.in_registers)
+    job_fill(job, tracer->memory, 0, tracer->needs.bytes);
+  if (job->executor == EXECUTOR_CUDA)
+    job_fill(job, tracer->args.steps, 0, tracer->step_room * (int64_t)sizeof(PathStep));
   open_round(job, tracer, 0);
-  return job_ok(job);
 }

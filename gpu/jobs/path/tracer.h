@@ -2,6 +2,7 @@
 #ifndef GPUMAT_GPU_JOBS_PATH_TRACER_H
 #define GPUMAT_GPU_JOBS_PATH_TRACER_H
 
+#include "gpu/formula/evaluate.h"
 #include "gpu/formula/order.h"
 #include "gpu/formula/print.h"
 #include "gpu/jobs/path/path.h"
@@ -37,18 +38,16 @@ typedef struct {
   Level levels[MAX_LEVELS];
   int level_count;
   int64_t teams;
-  int most_steps;
+  int64_t usual_steps; // of one path
   char *tiles, *gathered[MAX_GATHERED];
-  PathStep *steps;
-  Walker *walkers;
   int64_t bytes;
 } Round;
 
-// The steps of a round's walkers on the host, last to first: by step, then by slot.
+// The most that any round needs.
 typedef struct {
-  PathStep *steps;
-  int64_t count, capacity;
-} StepLog;
+  int64_t bytes, slots, steps, checkpoint_levels;
+  bool fills_device;
+} Needs;
 
 struct Tracer {
   Program *program;
@@ -59,10 +58,15 @@ struct Tracer {
   Tiling tiling;
   TeamPlan team;
   Module *module;
+  Needs needs;
   char *memory;
+  int64_t step_room; // in args.steps, and as much again in args.packed
+  Walker *walkers;   // on the host
   Round round;
   struct Progress *progress;
-  StepLog log;
+  bool ends_anywhere;
+  int64_t found_steps;
+  Evaluator *tables; // the reference's
 };
 
 static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -70,6 +74,10 @@ static inline int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t pieces(int64_t whole, int64_t piece) { return (whole + piece - 1) / piece; }
 
 static inline int loop_axis(const Program *program, int loop) { return program->order.outer ^ loop; }
+
+static inline const Dimension *loop_dimension(const Program *program, int loop) {
+  return &program->dimensions[program->table_dimension[loop_axis(program, loop)]];
+}
 
 static inline int64_t item_at_position(const Tracer *tracer, int64_t position) {
   return tracer->items ? tracer->items[position] : position;
@@ -81,6 +89,7 @@ void choose_tiling(const Job *job, const Program *program, Tiling *tiling);
 TeamPlan choose_tile_team(const Job *job, const Tracer *tracer);
 
 int64_t item_places(const Program *program, int64_t item, int loop);
+int64_t most_places(const Program *program, int loop);
 int64_t tile_bytes(const Tiling *tiling);
 int64_t border_bytes(const Tiling *tiling, int loop); // one tile's part of a line
 bool is_fixed_index(const Expr *index);
@@ -97,6 +106,9 @@ Operand print_narrow(Printer *printer, const Expr *expr);
 // Takes as many items from `first` on as fit the budget, and lays them out in tracer->memory.
 void plan_round(const Job *job, const Tracer *tracer, int64_t first, Round *round);
 
+// Of the tracer's items, or of as many of the largest size.
+Needs needs_of_rounds(Job *job, const Tracer *tracer, bool all_are_largest);
+
 // ---- source.c and walk_source.c
 
 void print_path_source(const Job *job, const Tracer *tracer, Text *out);
@@ -105,15 +117,15 @@ int walker_lanes(const Job *job, const Program *program);
 
 // ---- trace.c and reference.c
 
-bool start_tracing(Job *job, Tracer *tracer);
+bool reserve_tracing(Job *job, const Tracer *tracer);
+bool prepare_tracing(Job *job, Tracer *tracer);
+void start_tracing(Job *job, Tracer *tracer);
 Slice trace_slice(Job *job, Tracer *tracer);
 void trace_by_reference(Job *job, Tracer *tracer);
 
 // ---- path.c
 
-PathStep *extend_log(Job *job, StepLog *log, int64_t count); // the new steps, or NULL
-
-// Gives paths, whose counts are set, their steps from the log, and empties it.
-bool keep_logged_paths(Job *job, StepLog *log, Path *paths, int64_t slots);
+double usual_steps(const Tracer *tracer, double rows, double columns); // of one path, from its table's places
+PathStep *alloc_steps(Job *job, Tracer *tracer, int64_t count);        // on the host, for finished paths
 
 #endif

@@ -108,6 +108,15 @@ static void load_skips(Job *job, State *state) {
   }
 }
 
+static void reserve_results(Job *job, const Reduction *reduction) {
+  double outputs = (double)reduction->outputs;
+  for (size_t i = 0; reduction->has_axis && reduction->method->results[i].key; i++)
+    job_reserve_result(job, outputs * (double)gm_dtype_size(
+                                          reduce_dtype(reduction, reduction->method->results[i].quantity)));
+  if (reduction->wants[READER]) // its blocks and threads, and their copies in the reply
+    job_reserve(job, 0, 4 * outputs * sizeof(int64_t));
+}
+
 static bool runs_kernels(const Job *job, const State *state) {
   return job->executor != EXECUTOR_REFERENCE && state->reduction.outputs > 0;
 }
@@ -133,6 +142,7 @@ static bool plan(Job *job, void *opaque) {
   allocate_tallies(job, state);
   load_skips(job, state);
   load_inputs(job, state);
+  reserve_results(job, reduction);
   if (job_ok(job) && runs_kernels(job, state)) {
     state->plan.variant.merges = job->executor == EXECUTOR_CUDA && state->plan.merge.blocks > 0;
     Module *module = reduce_compile(job, reduction, &state->plan.variant);

@@ -53,7 +53,9 @@ static bool plan(Job *job, void *state) {
   text_skeleton(&solver->formula, "solvers/formulas/sinkhorn.gm");
   if (wants_plan(job))
     text_append(&solver->formula, "plan[i,j] = mass(i, j) * total\n");
-  return solver_open(job, solver, &SINKHORN);
+  return solver_open(job, solver, &SINKHORN) && reserve_solver_array(job, solver, "f") &&
+         reserve_solver_array(job, solver, "g") &&
+         (!wants_plan(job) || reserve_solver_array(job, solver, "plan"));
 }
 
 // Potentials far larger than epsilon have too few digits left for the plan, and then the steps settle all the

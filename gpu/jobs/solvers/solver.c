@@ -132,7 +132,11 @@ bool solver_open(Job *job, Solver *solver, const Method *method) {
       (StopRule){.has_tolerance = true, .norm = method->norm, .watches_residual = method->is_residual};
   iteration->rule.watched[array_named(program, method->watched)] = true;
   (*assignment_of(program, method->watched))->is_residual = method->is_residual;
-  return iteration_open(job, iteration);
+  return iteration_open(job, iteration) && iteration_reserve_results(job, iteration);
+}
+
+bool reserve_solver_array(Job *job, const Solver *solver, const char *name) {
+  return reserve_array(job, solver->iteration.program, array_named(solver->iteration.program, name));
 }
 
 void write_solver_array(Job *job, const Solver *solver, const char *name) {

@@ -48,6 +48,7 @@ int64_t solver_steps(const Job *job);
 bool solver_open(Job *job, Solver *solver, const Method *method);
 
 // One of the formula's arrays, as an entry of the result.
+bool reserve_solver_array(Job *job, const Solver *solver, const char *name);
 void write_solver_array(Job *job, const Solver *solver, const char *name);
 
 double solver_scalar(Job *job, const Solver *solver, const char *name); // NaN if the job has failed

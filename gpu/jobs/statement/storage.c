@@ -141,6 +141,19 @@ static void *downloaded(Job *job, const void *from, int64_t bytes) {
   return job_download(job, host, from, bytes) ? host : NULL;
 }
 
+static bool needs_cropping(const Program *program, const Array *array) {
+  return !has_fixed_shape(program, array, program->request.items <= 1);
+}
+
+bool reserve_array(Job *job, const Program *program, int index) {
+  const Array *array = &program->arrays[index];
+  int64_t items = program->request.items;
+  double bytes = (double)array_bytes(program, index, items);
+  if (!has_fixed_shape(program, array, 0))
+    job_reserve(job, 0, (double)items * 8 + (needs_cropping(program, array) ? bytes : 0));
+  return job_reserve_result(job, bytes);
+}
+
 bool write_array(Job *job, const Program *program, const Frame *frame, int index) {
   const Array *array = &program->arrays[index];
   int64_t items = program->request.items;
@@ -151,7 +164,7 @@ bool write_array(Job *job, const Program *program, const Frame *frame, int index
   GmDense first = item_shape(&padded, 0), all = batch_shaped(program, array->dtype, frame->data[index]);
   memcpy(all.shape + all.rank, first.shape, (size_t)first.rank * sizeof *first.shape);
   all.rank += first.rank;
-  if (is_fixed || (items <= 1 && has_fixed_shape(program, array, 1)))
+  if (!needs_cropping(program, array))
     return job_write_device_array(job, &all);
   if (!(padded.cells = downloaded(job, frame->data[index], array_bytes(program, index, items))))
     return false;

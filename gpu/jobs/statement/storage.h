@@ -19,6 +19,7 @@ bool load_inputs(Job *job, const Program *program, Frame *frame);
 
 // Writes an array of every item: as one array, or as nested lists if their shapes differ.
 bool write_array(Job *job, const Program *program, const Frame *frame, int array);
+bool reserve_array(Job *job, const Program *program, int array); // what that takes
 
 // The shape of a result that has one number for each item.
 GmDense batch_shaped(const Program *program, GmDtype dtype, const void *data);

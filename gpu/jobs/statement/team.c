@@ -131,6 +131,10 @@ void print_team(const Job *job, const Program *program, const TeamPlan *team, Te
   text_skeleton(out, "statement/skeletons/region.h");
 }
 
+int64_t meeting_bytes(const TeamPlan *team) {
+  return team->kind == TEAM_GRID ? (int64_t)sizeof(unsigned) + 2 * team->blocks * (int64_t)sizeof(Share) : 0;
+}
+
 bool open_meeting(Job *job, const TeamPlan *team, Work *work) {
   if (team->kind == TEAM_GRID)
     work->meeting = (Meeting){job_alloc(job, sizeof(unsigned)),

@@ -36,6 +36,7 @@ const char *describe_team(const Job *job, const TeamPlan *team);
 void print_team(const Job *job, const Program *program, const TeamPlan *team, Text *out);
 
 bool open_meeting(Job *job, const TeamPlan *team, Work *work);
+int64_t meeting_bytes(const TeamPlan *team); // what that takes
 
 // `args` starts with a Work, and has `size` bytes.
 bool launch_team(Job *job, const TeamPlan *team, Module *module, const char *name, Work *args, size_t size);

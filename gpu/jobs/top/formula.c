@@ -43,7 +43,7 @@ static bool write_winning_coords(Job *job, const Program *program, const Top *to
   return job_write_host_array(job, &dense);
 }
 
-bool select_formula_top(Job *job, const Program *program, const Frame *frame, Top *top) {
+bool open_formula_top(Job *job, const Program *program, Top *top) {
   const FormulaRequest *request = &program->request;
   int last = request->batch_rank - 1;
   *top = (Top){program->arrays[program->value].dtype,
@@ -51,12 +51,14 @@ bool select_formula_top(Job *job, const Program *program, const Frame *frame, To
                .columns = request->batch[last]};
   for (int axis = 0; axis < last; axis++)
     top->rows *= request->batch[axis];
-  return top_open(job, top) && top_select(job, top, 0, top->rows, frame->data[program->value]);
+  if (!top_open(job, top, top->rows) || program->coords == NONE)
+    return job_ok(job);
+  double coords_bytes = 2.0 * 8 * (double)(top->rows * top->count);
+  return job_reserve(job, 0, 8 * (double)request->items + coords_bytes) &&
+         job_reserve_result(job, coords_bytes);
 }
 
-bool write_formula_top(Job *job, const Program *program, const Frame *frame) {
-  Top top;
-  return select_formula_top(job, program, frame, &top) &&
-         top_write(job, &top, program->request.batch_rank - 1, program->request.batch) &&
-         (program->coords == NONE || write_winning_coords(job, program, &top, frame->data[program->coords]));
+bool write_formula_top(Job *job, const Program *program, const Frame *frame, const Top *top) {
+  return top_write(job, top, program->request.batch_rank - 1, program->request.batch) &&
+         (program->coords == NONE || write_winning_coords(job, program, top, frame->data[program->coords]));
 }

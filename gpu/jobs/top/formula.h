@@ -8,9 +8,9 @@
 // Refuses them where there is nothing to rank. True if neither is given.
 bool check_formula_top(Job *job, const Program *program);
 
-bool select_formula_top(Job *job, const Program *program, const Frame *frame, Top *top);
+bool open_formula_top(Job *job, const Program *program, Top *top);
 
 // Writes the winners' `value`, `index` and, if the program has them, `coords`.
-bool write_formula_top(Job *job, const Program *program, const Frame *frame);
+bool write_formula_top(Job *job, const Program *program, const Frame *frame, const Top *top);
 
 #endif

@@ -19,23 +19,6 @@ static uint64_t top_key(GmDtype dtype, bool is_largest, const void *value) {
   return rank_key(ranking_of(&(Top){dtype, is_largest}), bits);
 }
 
-bool top_open(Job *job, Top *top) {
-  int64_t wanted = gm_integer(gm_get(job->params, "top"), 0);
-  // A piece does not know its own columns: it picks one more, and the runner leaves out the row itself.
-  if (job->batch.is_piece) {
-    job->batch.top_key = top_key;
-    job->batch.is_largest = top->is_largest;
-    job->batch.skips_self = top->skips_self;
-    wanted += top->skips_self && wanted < top->columns;
-    top->skips_self = false;
-  }
-  int64_t partners = top->skips_self && top->columns > 0 ? top->columns - 1 : top->columns;
-  top->count = wanted < partners ? wanted : partners;
-  top->index = job_alloc_host(job, top->rows * top->count * (int64_t)sizeof *top->index);
-  top->values = job_alloc_host(job, top->rows * top->count * (int64_t)gm_dtype_size(top->dtype));
-  return job_ok(job);
-}
-
 // ---- On the host: a heap of the best so far, with the worst of them at its root
 
 typedef struct {
@@ -101,11 +84,25 @@ static Kernel *compile(Job *job) {
   return job_kernel(job, job_compile(job, &source), "keep_best");
 }
 
-static void play_round(Job *job, Kernel *kernel, int64_t rows, TopRound *round) {
+// Gives the winners of one row.
+static int64_t shape_round(TopRound *round) {
   for (round->sorted = 2 * WARP; round->sorted < round->count && round->sorted < TOP_SEGMENT;)
     round->sorted *= 2;
   round->segments = (round->count + round->sorted - 1) / round->sorted;
-  int64_t winners = rows * round->segments * round->kept;
+  return round->segments * round->kept;
+}
+
+static int64_t row_bytes_on_gpu(const Top *top) {
+  int64_t bytes = top->count * (int64_t)gm_dtype_size(top->dtype);
+  for (TopRound round = {.count = top->columns, .kept = (int)top->count}; round.segments != 1;) {
+    round.count = shape_round(&round);
+    bytes += round.count * 8;
+  }
+  return bytes;
+}
+
+static void play_round(Job *job, Kernel *kernel, int64_t rows, TopRound *round) {
+  int64_t winners = rows * shape_round(round);
   round->winners = job_alloc(job, winners * 8);
   if (round->segments == 1)
     round->winning_values = job_alloc(job, winners * round->ranking.bytes);
@@ -130,11 +127,47 @@ static bool select_on_gpu(Job *job, const Top *top, int64_t first_row, int64_t r
          job_download(job, top->values + first * bytes, round.winning_values, winners * bytes);
 }
 
+// ---- Either way
+
+// A round must at least halve a row; longer lists are mostly the work of sending them anyway.
+static bool suits_gpu(const Job *job, const Top *top) {
+  return job->executor == EXECUTOR_CUDA && top->count <= TOP_SEGMENT / 2;
+}
+
+static int64_t rows_at_once(const Top *top) { return MOST_BLOCKS / (top->columns / WARP + 1) + 1; }
+
+static bool reserve_selection(Job *job, const Top *top, int64_t most_rows) {
+  double rows = (double)(most_rows < rows_at_once(top) ? most_rows : rows_at_once(top));
+  if (suits_gpu(job, top))
+    return job_reserve(job, rows * (double)row_bytes_on_gpu(top), 0);
+  double copied = job->executor == EXECUTOR_CUDA ? rows * (double)top->columns : 0;
+  return job_reserve(job, 0,
+                     copied * (double)gm_dtype_size(top->dtype) + (double)top->count * sizeof(Entrant));
+}
+
+bool top_open(Job *job, Top *top, int64_t most_rows) {
+  int64_t wanted = gm_integer(gm_get(job->params, "top"), 0);
+  // A piece does not know its own columns: it picks one more, and the runner leaves out the row itself.
+  if (job->batch.is_piece) {
+    job->batch.top_key = top_key;
+    job->batch.is_largest = top->is_largest;
+    job->batch.skips_self = top->skips_self;
+    wanted += top->skips_self && wanted < top->columns;
+    top->skips_self = false;
+  }
+  int64_t partners = top->skips_self && top->columns > 0 ? top->columns - 1 : top->columns;
+  top->count = wanted < partners ? wanted : partners;
+  top->index = job_alloc_host(job, top->rows * top->count * (int64_t)sizeof *top->index);
+  top->values = job_alloc_host(job, top->rows * top->count * (int64_t)gm_dtype_size(top->dtype));
+  double winners = (double)(top->rows * top->count);
+  return job_reserve_result(job, winners * (double)gm_dtype_size(top->dtype)) &&
+         job_reserve_result(job, winners * sizeof *top->index) &&
+         (top->count == 0 || reserve_selection(job, top, most_rows));
+}
+
 bool top_select(Job *job, const Top *top, int64_t first_row, int64_t rows, const void *values) {
-  // A round must at least halve a row; longer lists are mostly the work of sending them anyway.
-  bool on_gpu = job->executor == EXECUTOR_CUDA && top->count <= TOP_SEGMENT / 2;
-  int64_t row_bytes = top->columns * (int64_t)gm_dtype_size(top->dtype);
-  int64_t most_rows = MOST_BLOCKS / (top->columns / WARP + 1) + 1;
+  bool on_gpu = suits_gpu(job, top);
+  int64_t row_bytes = top->columns * (int64_t)gm_dtype_size(top->dtype), most_rows = rows_at_once(top);
   for (int64_t row = 0; row < rows && top->count > 0 && job_ok(job); row += most_rows) {
     JobMark mark = job_mark(job);
     (on_gpu ? select_on_gpu : select_on_host)(job, top, first_row + row,

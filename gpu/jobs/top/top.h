@@ -14,8 +14,9 @@ typedef struct {
   char *values;   // likewise
 } Top;
 
-// Sets the last three members, from those before and the job's parameter `top`.
-bool top_open(Job *job, Top *top);
+// Sets the last three members, from those before and the job's parameter `top`. Reserves what top_write
+// needs, and top_select for so many rows.
+bool top_open(Job *job, Top *top, int64_t most_rows);
 
 // Finds the winners of some rows, whose values lie in device memory.
 bool top_select(Job *job, const Top *top, int64_t first_row, int64_t rows, const void *values);

@@ -1,14 +1,11 @@
-// The wavefront job: picks a plan, hands it the batch in slices, and writes the result.
+// The wavefront engine: picks a plan, and hands it the batch in slices.
 #include "gpu/jobs/wavefront/wavefront.h"
 
 #include "gpu/formula/analyse.h"
 #include "gpu/formula/build.h"
 #include "gpu/formula/types.h"
-#include "gpu/jobs/path/formula.h"
 #include "gpu/jobs/statement/faults.h"
-#include "gpu/jobs/statement/request.h"
 #include "gpu/jobs/statement/storage.h"
-#include "gpu/jobs/top/formula.h"
 
 #include <math.h>
 #include <string.h>
@@ -56,13 +53,15 @@ bool open_wavefront_frame(Job *job, Wavefront *wavefront, int64_t teams) {
   print_team(job, program, &once->team, &source);
   print_once_kernel(once, program->setup, "run_setup", &source);
   print_once_kernel(once, finish, "run_finish", &source);
-  return (wavefront->once_module = job_compile(job, &source));
+  return (wavefront->once_module = job_compile(job, &source)) &&
+         open_meeting(job, &once->team, &wavefront->once_work);
 }
 
 static void run_once(Job *job, Wavefront *wavefront, const char *kernel) {
-  Work work = {wavefront->args.work.frame, .end_item = wavefront->program->request.items};
-  if (open_meeting(job, &wavefront->once.team, &work))
-    launch_team(job, &wavefront->once.team, wavefront->once_module, kernel, &work, sizeof work);
+  Work *work = &wavefront->once_work;
+  work->frame = wavefront->args.work.frame;
+  work->end_item = wavefront->program->request.items;
+  launch_team(job, &wavefront->once.team, wavefront->once_module, kernel, work, sizeof *work);
 }
 
 static const WavefrontPlan *choose_plan(Job *job, const Program *program) {
@@ -90,7 +89,8 @@ bool wavefront_open(Job *job, Wavefront *wavefront, const FormulaRequest *reques
                    (long long)LONGEST_AXIS);
   if (job->executor == EXECUTOR_REFERENCE) {
     job_describe_plan(job, "the reference evaluator");
-    return unstore_tables(program) && open_frame(job, program, 1, &wavefront->args.work.frame);
+    return unstore_tables(program) && open_frame(job, program, 1, &wavefront->args.work.frame) &&
+           open_reference_wavefront(job, wavefront);
   }
   if (!wavefront->is_part && is_too_narrow_for_gpu(program) && job_hand_back(job))
     return false;
@@ -123,7 +123,7 @@ Slice wavefront_advance(Job *job, void *state) {
   if (program->request.items == 0)
     return SLICE_NONE;
   if (!wavefront->plan) {
-    reference_wavefront(job, wavefront);
+    reference_wavefront(wavefront);
     return SLICE_LAST;
   }
   if (args->work.end_item == 0 && program->setup)
@@ -146,85 +146,8 @@ Slice wavefront_advance(Job *job, void *state) {
   return SLICE_LAST;
 }
 
-static void write_coords(Job *job, const Program *program, const void *keys) {
-  int64_t items = program->request.items, *coords = job_alloc_host(job, 2 * items * 8);
-  if (!job_download(job, coords, keys, items * 8))
-    return;
-  for (int64_t item = items - 1; item >= 0; item--) {
-    int64_t key = coords[item];
-    coords[2 * item] = key < 0 ? -1 : key / COORDS_ROW - 1;
-    coords[2 * item + 1] = key < 0 ? -1 : key % COORDS_ROW - 1;
-  }
-  GmWriter *writer = job_result(job, "coords");
-  GmDense dense = batch_shaped(program, GM_INT64, coords);
-  dense.shape[dense.rank++] = 2;
-  if (dense.rank > 1) {
-    job_write_host_array(job, &dense);
-    return;
-  }
-  gm_write_list(writer, 2);
-  gm_write_integer(writer, coords[0]);
-  gm_write_integer(writer, coords[1]);
-}
-
-bool wavefront_finish(Job *job, void *state) {
-  const Wavefront *wavefront = state;
-  const Program *program = wavefront->program;
-  const Frame *frame = &wavefront->args.work.frame;
-  if (gm_get(job->params, "top"))
-    return write_formula_top(job, program, frame);
-  job_result(job, "value");
-  write_array(job, program, frame, program->value);
-  if (program->coords != NONE)
-    write_coords(job, program, frame->data[program->coords]);
-  return job_ok(job);
-}
-
 void wavefront_describe_fault(Job *job, void *state, const Status *status) {
   describe_formula_fault(job, ((const Wavefront *)state)->program, status);
 }
 
 void wavefront_free(void *state) { program_free(((Wavefront *)state)->program); }
-
-// ---- A user's formula
-
-typedef struct {
-  Wavefront wavefront; // first, so that the engine's functions can take the whole state
-  bool has_value;
-  FormulaPath path;
-} FormulaJob;
-
-static bool plan(Job *job, void *state) {
-  FormulaJob *formula = state;
-  FormulaRequest request;
-  if (!read_formula_request(job, FORMULA_WAVEFRONT, &request) || !wavefront_open(job, state, &request) ||
-      !check_formula_top(job, formula->wavefront.program))
-    return false;
-  if (gm_bool(gm_get(job->params, "path"), false))
-    formula->path.tracer = path_open(job, &formula->wavefront.program->request);
-  return job_ok(job);
-}
-
-static Slice advance(Job *job, void *state) {
-  FormulaJob *formula = state;
-  Wavefront *wavefront = &formula->wavefront;
-  if (formula->has_value)
-    return advance_formula_path(job, &formula->path, wavefront->program, &wavefront->args.work.frame);
-  Slice slice = wavefront_advance(job, wavefront);
-  formula->has_value = slice != SLICE_ENQUEUED;
-  return formula->path.tracer ? SLICE_ENQUEUED : slice;
-}
-
-static bool finish(Job *job, void *state) {
-  const FormulaJob *formula = state;
-  return wavefront_finish(job, state) &&
-         (!formula->path.tracer || write_formula_path(job, &formula->path, formula->wavefront.program));
-}
-
-static void free_job(void *state) {
-  path_free(((FormulaJob *)state)->path.tracer);
-  wavefront_free(state);
-}
-
-const JobFamily wavefront_family = {"wavefront", sizeof(FormulaJob),       plan,    advance,
-                                    finish,      wavefront_describe_fault, free_job};

@@ -17,6 +17,7 @@ typedef struct {
   Evaluator evaluator;
   int64_t extent[2];
   Entry *tables[MAX_ARRAYS];
+  PendingWrite *pending; // for the statements before and after the tables
 } Reference;
 
 static bool is_in_window(const Reference *r, const int64_t at[2]) {
@@ -110,6 +111,11 @@ static void open_item(Reference *r, const Frame *frame, int64_t item) {
       memset(r->tables[i], 0, (size_t)((r->extent[0] + 2) * (r->extent[1] + 2)) * sizeof(Entry));
 }
 
+double reference_tables_bytes(const Program *program) {
+  double cells = (double)(table_axis(program, 0)->size + 2) * (double)(table_axis(program, 1)->size + 2);
+  return sizeof(Reference) + cells * sizeof(Entry) * table_number(program, program->array_count);
+}
+
 Evaluator *open_reference_tables(Job *job, const Program *program) {
   Reference *r = job_alloc_host(job, sizeof *r);
   if (!r)
@@ -131,14 +137,22 @@ const Statement *reference_fixed_statement(const Evaluator *tables, int table, c
   return fixed_at(tables->context, table, at);
 }
 
-void reference_wavefront(Job *job, Wavefront *wavefront) {
+bool open_reference_wavefront(Job *job, Wavefront *wavefront) {
+  Evaluator *e =
+      wavefront->program->request.items > 0 ? open_reference_tables(job, wavefront->program) : NULL;
+  Reference *r = wavefront->own = e ? e->context : NULL;
+  if (r)
+    r->pending = alloc_pending_writes(job, wavefront->program);
+  return job_ok(job);
+}
+
+void reference_wavefront(Wavefront *wavefront) {
   const Program *program = wavefront->program;
-  PendingWrite *pending = alloc_pending_writes(job, program);
-  Evaluator *e = open_reference_tables(job, program);
-  for (int64_t item = 0; e && item < program->request.items; item++) {
-    open_item(e->context, &wavefront->args.work.frame, item);
-    if (!reference_run(e, program->setup, pending) || !fill_tables(e->context) ||
-        !reference_run(e, program->finish, pending))
+  Reference *r = wavefront->own;
+  for (int64_t item = 0; item < program->request.items; item++) {
+    open_item(r, &wavefront->args.work.frame, item);
+    if (!reference_run(&r->evaluator, program->setup, r->pending) || !fill_tables(r) ||
+        !reference_run(&r->evaluator, program->finish, r->pending))
       return;
   }
 }

@@ -7,6 +7,7 @@
 
 // An evaluator with room for one item's tables, or NULL.
 Evaluator *open_reference_tables(Job *job, const Program *program);
+double reference_tables_bytes(const Program *program); // what that takes
 
 // The statements before the tables must have run. False once the job has stopped.
 bool fill_reference_tables(Evaluator *tables, const Frame *frame, int64_t item);

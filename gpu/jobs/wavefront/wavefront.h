@@ -28,6 +28,7 @@ struct Wavefront {
   Module *module;
   Sweeps once; // the statements before the tables, and those after if the plan leaves them
   Module *once_module;
+  Work once_work;
   bool plan_finishes;
   Returns returns;
   void *own; // the plan's
@@ -43,7 +44,6 @@ bool is_too_narrow_for_gpu(const Program *program);
 // The parts of a job family, for named jobs that write the formula themselves.
 bool wavefront_open(Job *job, Wavefront *wavefront, const FormulaRequest *request);
 Slice wavefront_advance(Job *job, void *state);
-bool wavefront_finish(Job *job, void *wavefront);
 void wavefront_describe_fault(Job *job, void *state, const Status *status);
 void wavefront_free(void *state);
 
@@ -63,6 +63,7 @@ Load load_of_cell(const Program *program);
 bool open_wavefront_frame(Job *job, Wavefront *wavefront, int64_t teams);
 
 // The whole job.
-void reference_wavefront(Job *job, Wavefront *wavefront);
+bool open_reference_wavefront(Job *job, Wavefront *wavefront);
+void reference_wavefront(Wavefront *wavefront);
 
 #endif

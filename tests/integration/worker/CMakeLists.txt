@@ -1,2 +1,3 @@
 gpumat_test(test_worker_trouble SOURCES trouble_test.c LIBRARIES gpumat_cases)
 gpumat_test(test_sharing_cases SOURCES sharing_cases.c LIBRARIES gpumat_cases)
+gpumat_test(test_worker_footprint SOURCES footprint_test.c LIBRARIES gpumat_cases)

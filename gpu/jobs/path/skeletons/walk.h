@@ -29,8 +29,7 @@ INLINE PathStep step_of(Link link) {
 }
 
 // A walker stops at the path's start, at a tile that is not kept, or when its steps fill their room.
-INLINE Walker walk_on(const Tracing *args, Item *it, Team *team, i64 slot, Link link) {
-  int count = 0;
+INLINE Walker walk_on(const Tracing *args, Item *it, Team *team, i64 slot, Link link, i64 count) {
   while (count < args->most_steps && is_table_cell(it, link)) {
     const i64 row = row_place(it, link.i, link.j), column = column_place(it, link.i, link.j);
     const Cell *entry = kept_place(args, slot, row, column);
@@ -59,13 +58,25 @@ PLAIN_KERNEL(walk) {
     const PathStep *at = &args->walkers[slot].at;
     const Link link =
         args->is_start ? returned_cell(args, &it, &team, slot) : link_to(at->table, at->i, at->j);
-    const Walker walker = walk_on(args, &it, &team, slot, link);
+    const Walker walker =
+        walk_on(args, &it, &team, slot, link, args->is_start ? 0 : args->walkers[slot].count);
 #if ON_GPU
     if (WALKER_LANES > 1) // every lane has read where the walker was
       __syncwarp();
 #endif
     if (team.lane == 0)
       args->walkers[slot] = walker;
+  }
+}
+
+// Each step has one reader and one writer.
+PLAIN_KERNEL(pack) {
+  const Tracing *args = ARGS;
+  const i64 sharers = max_i64(1, THREADS / args->slots), teams = THREADS / sharers;
+  for (i64 slot = THREAD / sharers; slot < args->slots && THREAD < teams * sharers; slot += teams) {
+    const Walker walker = args->walkers[slot];
+    for (i64 k = THREAD % sharers; k < walker.count; k += sharers)
+      args->packed[walker.start + k] = args->steps[(walker.count - 1 - k) * args->slots + slot];
   }
 }
 
