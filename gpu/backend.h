@@ -3,6 +3,7 @@
 #define GPUMAT_GPU_BACKEND_H
 
 #include "gpu/jobs/common/status.h"
+#include "protocol/integers.h"
 #include "protocol/writer.h"
 
 #include <stdatomic.h>

@@ -121,6 +121,8 @@ static inline uint64_t derived_name(uint64_t kept, int kind) {
 bool job_forces_plan(const Job *job, const char *plan);
 bool job_forces_any_plan(const Job *job);
 int64_t job_forced(const Job *job, const char *key, int64_t fallback);
+int job_forced_within(const Job *job, const char *key, int64_t fallback, int64_t low,
+                      int64_t high); // clamped
 
 // ---- Memory. All but job_download are ordered on the job's stream, and may return before they are done.
 
@@ -131,6 +133,17 @@ bool job_fill(Job *job, void *to, int byte, int64_t bytes);
 bool job_copy(Job *job, void *to, const void *from, int64_t bytes);
 bool job_upload(Job *job, void *to, const void *host, int64_t bytes); // `host` may be reused on return
 bool job_download(Job *job, void *host, const void *from, int64_t bytes);
+
+// Copies in memory of the job's own, on the device and on the host; NULL on failure.
+static inline void *job_uploaded(Job *job, const void *host, int64_t bytes) {
+  void *copy = job_alloc(job, bytes);
+  return job_upload(job, copy, host, bytes) ? copy : NULL;
+}
+
+static inline void *job_downloaded(Job *job, const void *from, int64_t bytes) {
+  void *copy = job_alloc_host(job, bytes);
+  return job_download(job, copy, from, bytes) ? copy : NULL;
+}
 
 // As job_alloc, for results that kernels only write. A small one lies in host memory that the device can
 // reach, so that downloading it costs no copy on the device; reading it or using atomics there would be slow.

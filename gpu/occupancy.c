@@ -1,6 +1,7 @@
 #include "gpu/occupancy.h"
 
 #include "protocol/entries.h"
+#include "protocol/integers.h"
 
 #include <limits.h>
 
@@ -49,15 +50,13 @@ const Architecture *architecture_near(int number) {
   return architecture_at(index);
 }
 
-static int round_up(int64_t value, int unit) { return (int)((value + unit - 1) / unit * unit); }
-
 // Registers go to whole warps, and a block must fit as though it had a warp on each of four schedulers.
 static int allowed_by_registers(const Architecture *gpu, int warps, int64_t registers) {
   bool is_fermi = gpu->number < 30;
   if (registers == 0 || registers > gpu->thread_registers)
     return registers == 0 ? INT_MAX : 0;
-  int per_warp = round_up(registers * WARP, is_fermi ? 64 : 256);
-  if (per_warp * round_up(warps, is_fermi ? 2 : 4) > gpu->block_registers)
+  int per_warp = (int)gm_round_up(registers * WARP, is_fermi ? 64 : 256);
+  if (per_warp * (int)gm_round_up(warps, is_fermi ? 2 : 4) > gpu->block_registers)
     return 0;
   return gpu->registers / gpu->schedulers / per_warp * gpu->schedulers / warps;
 }
@@ -66,14 +65,12 @@ static int allowed_by_registers(const Architecture *gpu, int warps, int64_t regi
 static int allowed_by_shared(const Architecture *gpu, int64_t bytes) {
   if (bytes > gpu->block_shared_bytes)
     return 0;
-  int taken =
-      round_up(bytes + (gpu->number >= 80 ? K : 0), gpu->number >= 80 || gpu->number < 30 ? 128 : 256);
+  int taken = (int)gm_round_up(bytes + (gpu->number >= 80 ? K : 0),
+                               gpu->number >= 80 || gpu->number < 30 ? 128 : 256);
   return taken > 0 ? gpu->shared_bytes / taken : INT_MAX;
 }
 
-static int warps_of(BlockNeeds needs) {
-  return round_up(needs.threads < INT16_MAX ? needs.threads : INT16_MAX, WARP) / WARP;
-}
+static int warps_of(BlockNeeds needs) { return (int)gm_divide_up(gm_min(needs.threads, INT16_MAX), WARP); }
 
 static Occupancy with_blocks(Occupancy occupancy, const Architecture *gpu, BlockNeeds needs, int per_sm) {
   occupancy.per_sm = per_sm;
@@ -113,7 +110,7 @@ void occupancy_write(const Occupancy *occupancy, int64_t sms, int64_t blocks, Gm
   entry_integer(writer, map, "resident", resident);
   entry_integer(writer, map, "per_sm", occupancy->per_sm);
   entry_integer(writer, map, "waiting", blocks - resident);
-  entry_integer(writer, map, "waves", room > 0 ? blocks / room + (blocks % room != 0) : 0);
+  entry_integer(writer, map, "waves", room > 0 ? gm_divide_up(blocks, room) : 0);
   entry_string(writer, map, "limit", NAMES[occupancy->limit]);
   gm_write_key(writer, map, "limits");
   GmOpenMap limits = gm_open_map(writer);

@@ -15,12 +15,14 @@ typedef struct {
   size_t length;
 } GmText;
 
+static inline GmText gm_text_of(const char *word) { return (GmText){word, strlen(word)}; }
+
 // NULL if `map` is no map, lacks the key, or holds nil there.
 const GmValue *gm_get_text(const GmValue *map, GmText key);
 
 // A small job looks up dozens of keys, and inline their lengths are constants.
 static inline const GmValue *gm_get(const GmValue *map, const char *key) {
-  return gm_get_text(map, (GmText){key, strlen(key)});
+  return gm_get_text(map, gm_text_of(key));
 }
 
 bool gm_is_integer(const GmValue *value);

@@ -59,9 +59,7 @@ void gm_write_nil(GmWriter *writer) { msgpack_pack_nil(PACKER(writer)); }
 void gm_write_integer(GmWriter *writer, int64_t value) { msgpack_pack_int64(PACKER(writer), value); }
 void gm_write_unsigned(GmWriter *writer, uint64_t value) { msgpack_pack_uint64(PACKER(writer), value); }
 void gm_write_real(GmWriter *writer, double value) { msgpack_pack_double(PACKER(writer), value); }
-void gm_write_string(GmWriter *writer, const char *text) {
-  gm_write_text(writer, (GmText){text, strlen(text)});
-}
+void gm_write_string(GmWriter *writer, const char *text) { gm_write_text(writer, gm_text_of(text)); }
 
 void gm_write_bool(GmWriter *writer, bool value) {
   if (value)
@@ -121,7 +119,7 @@ void gm_write_text_key(GmWriter *writer, GmOpenMap *map, GmText key) {
 }
 
 void gm_write_key(GmWriter *writer, GmOpenMap *map, const char *key) {
-  gm_write_text_key(writer, map, (GmText){key, strlen(key)});
+  gm_write_text_key(writer, map, gm_text_of(key));
 }
 
 static void write_string_entry(GmWriter *writer, GmOpenMap *map, const char *key, const char *text) {

@@ -2,30 +2,28 @@
 
 #include <string.h>
 
-static GmText text_of(const char *text) { return (GmText){text, strlen(text)}; }
-
 GmText block_element(Digits digits, const GmDense *array, int64_t index, char room[NUMBER_TEXT_SIZE]) {
   if (array->dtype == GM_BOOL && digits != DIGITS_EXACT)
-    return text_of(gm_load_integer(GM_BOOL, array->data, index) ? "true" : "false");
+    return gm_text_of(gm_load_integer(GM_BOOL, array->data, index) ? "true" : "false");
   if (!gm_dtype_is_float(array->dtype) || digits == DIGITS_EXACT)
-    return text_of(number_format_element(array->dtype, array->data, index, room));
+    return gm_text_of(number_format_element(array->dtype, array->data, index, room));
   double value = gm_load_real(array->dtype, array->data, index);
   if (digits == DIGITS_SHORTEST || array->rank == 0 || value != value)
-    return text_of(number_format(value, array->dtype, room));
+    return gm_text_of(number_format(value, array->dtype, room));
   snprintf(room, NUMBER_TEXT_SIZE, "%.7g", value);
-  return text_of(room);
+  return gm_text_of(room);
 }
 
 static GmText heading(const Block *block, int axis, int64_t index, char room[NUMBER_TEXT_SIZE]) {
-  return text_of(block->names[axis] ? block->names[axis][index]
-                                    : number_format_element(GM_INT64, &index, 0, room));
+  return gm_text_of(block->names[axis] ? block->names[axis][index]
+                                       : number_format_element(GM_INT64, &index, 0, room));
 }
 
 static GmText cell(const void *context, int64_t row, int64_t column, char room[NUMBER_TEXT_SIZE]) {
   const Block *block = context;
   const GmDense *first = block->arrays;
   if (column == 0)
-    return row ? heading(block, 0, row - 1, room) : text_of("");
+    return row ? heading(block, 0, row - 1, room) : gm_text_of("");
   if (first->rank == 1)
     return row ? block_element(block->digits, &block->arrays[column - 1], row - 1, room)
                : block->keys[column - 1];

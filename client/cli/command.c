@@ -57,7 +57,7 @@ const char *option_name(const GmParam *param, char name[OPTION_NAME_SIZE]) {
 }
 
 const GmParam *command_param(const Command *command, const char *name) {
-  return command->method ? gm_param_named(command->method, (GmText){name, strlen(name)}) : NULL;
+  return command->method ? gm_param_named(command->method, gm_text_of(name)) : NULL;
 }
 
 const char *command_setting(const Command *command, const char *name) {
@@ -162,7 +162,7 @@ static bool parse_word(Parser *parser, const char *word) {
   else if (strcmp(word, "help") == 0)
     command->options[OPTION_HELP] = "";
   else
-    return (command->method = gm_method_named((GmText){word, strlen(word)}, parser->error)) != NULL;
+    return (command->method = gm_method_named(gm_text_of(word), parser->error)) != NULL;
   return true;
 }
 

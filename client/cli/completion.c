@@ -16,7 +16,7 @@ typedef void OfferPrinter(FILE *file, const Offer *offer);
 
 static void each_own_option(FILE *file, const GmMethod *method, OfferPrinter *print) {
   for (const Option *option = options; option < options + OPTION_COUNT; option++)
-    if (!method || !gm_param_named(method, (GmText){option->name, strlen(option->name)}))
+    if (!method || !gm_param_named(method, gm_text_of(option->name)))
       print(file, &(Offer){NULL, option->name, option->help, option->letter, option->value != NULL});
 }
 

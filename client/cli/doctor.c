@@ -17,7 +17,7 @@ static void print_column(GmText text) {
 
 void doctor_print(const char *socket, const GpumatValue *result) {
   printf("%-*s%-*sa daemon answers at ", COLUMN, "socket", COLUMN, "ok");
-  print_safely(stdout, (GmText){socket, strlen(socket)}, false);
+  print_safely(stdout, gm_text_of(socket), false);
   putchar('\n');
   if (access(GM_SYSTEM_SOCKET, W_OK) != 0 && errno == EACCES)
     printf("%-*s%-*sthe system service does not admit you; join the group gpumat, and log in again\n", COLUMN,

@@ -22,7 +22,7 @@ static GmText cell(const void *jobs, int64_t row, int64_t column, char room[NUMB
              100 * gpumat_real(value) / gpumat_real(gpumat_get(job, "total")));
   else
     snprintf(room, NUMBER_TEXT_SIZE, "%.*f", column == SECONDS, gpumat_real(value));
-  return (GmText){room, strlen(room)};
+  return gm_text_of(room);
 }
 
 bool job_list_print(const GpumatValue *result, GmError *error) {

@@ -48,7 +48,7 @@ bool json_write_value(FILE *file, GpumatReply *reply, const GpumatValue *value, 
 
 static void write_text_entry(FILE *file, const char *before, const char *key, const char *text) {
   fprintf(file, "%s\"%s\": ", before, key);
-  json_write_text(file, (GmText){text, strlen(text)});
+  json_write_text(file, gm_text_of(text));
 }
 
 static void write_unless_zero(FILE *file, const char *key, int64_t value) {

@@ -24,8 +24,6 @@ typedef struct {
   int column_count;
 } Partners;
 
-static GmText text_of(const char *text) { return (GmText){text, strlen(text)}; }
-
 static const GpumatValue *entry(const GpumatReply *reply, const char *key) {
   return gpumat_get(gpumat_result(reply), key);
 }
@@ -48,7 +46,7 @@ bool partners_cover(GmText key) {
 
 static GmText label(const Labels *labels, int64_t row, char room[NUMBER_TEXT_SIZE]) {
   bool has_name = labels && row >= 0 && row < labels->count && *labels->names[row];
-  return text_of(has_name ? labels->names[row] : number_format_element(GM_INT64, &row, 0, room));
+  return gm_text_of(has_name ? labels->names[row] : number_format_element(GM_INT64, &row, 0, room));
 }
 
 static int64_t partner_of(const Partners *table, int64_t pair) {
@@ -69,7 +67,7 @@ static GmText cell(const void *context, int64_t line, int64_t at, char room[NUMB
   Column column = table->columns[at];
   int64_t pair = line - 1;
   if (line == 0)
-    return text_of(column.heading);
+    return gm_text_of(column.heading);
   switch (column.content) {
   case ROW:
     return label(&table->sides[0], table->partners ? pair / table->partners : pair, room);
@@ -77,13 +75,13 @@ static GmText cell(const void *context, int64_t line, int64_t at, char room[NUMB
   case PARTNER_NAME:
     return label(column.content == PARTNER ? NULL : &table->sides[1], partner_of(table, pair), room);
   case VALUE:
-    return text_of(number_format_element(table->value.dtype, table->value.data, pair, room));
+    return gm_text_of(number_format_element(table->value.dtype, table->value.data, pair, room));
   case CIGAR:
     return cigar_of(table, pair);
   default: {
     const GmDense *places = &table->places[column.content == END];
     int64_t place = places->rank > table->value.rank ? 2 * pair + column.side : pair;
-    return text_of(number_format_element(places->dtype, places->data, place, room));
+    return gm_text_of(number_format_element(places->dtype, places->data, place, room));
   }
   }
 }

@@ -13,7 +13,7 @@ void print_safely(FILE *file, GmText text, bool lines) {
 
 static void print_line(const char *start, const char *text, bool lines) {
   fputs(start, stderr);
-  print_safely(stderr, (GmText){text, strlen(text)}, lines);
+  print_safely(stderr, gm_text_of(text), lines);
   fputc('\n', stderr);
 }
 

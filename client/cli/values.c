@@ -83,7 +83,7 @@ bool value_check(const GmParam *param, const char *text, GmError *error) {
   if (param->type == GM_PARAM_CHOICE)
     return check_choice(param, text, error);
   if (param->type == GM_PARAM_INTEGER || param->type == GM_PARAM_NUMBER)
-    return check_number(param, (GmText){text, strlen(text)}, error);
+    return check_number(param, gm_text_of(text), error);
   for (size_t left = is_list(param) ? list_count(text) : 0; left > 0; left--)
     if (!check_number(param, next_item(&text), error))
       return false;
@@ -121,7 +121,7 @@ void value_write(const GmParam *param, const char *text, GpumatRequest *request)
   if (param->type == GM_PARAM_FLAG) {
     gpumat_add_bool(request, param->name, true);
   } else if (param->type == GM_PARAM_INTEGER || param->type == GM_PARAM_NUMBER) {
-    write_item(param, (GmText){text, strlen(text)}, request, param->name);
+    write_item(param, gm_text_of(text), request, param->name);
   } else if (is_list(param) || param->type == GM_PARAM_NAMES) {
     gpumat_begin_list(request, param->name, list_count(text));
     if (param->type == GM_PARAM_NAMES)

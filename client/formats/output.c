@@ -113,7 +113,7 @@ void json_write_text(FILE *file, GmText text) {
 }
 
 // A real keeps a point or an exponent, so that a reader sees its type and the sign of a zero.
-void json_write_real(FILE *file, double value) {
+static void json_write_real(FILE *file, double value) {
   char text[NUMBER_TEXT_SIZE];
   number_format(value, GM_FLOAT64, text);
   fprintf(file, !isfinite(value) ? "\"%s\"" : strpbrk(text, ".e") ? "%s" : "%s.0", text);

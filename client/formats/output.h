@@ -30,6 +30,5 @@ void output_array(FILE *file, OutputFormat format, const GmDense *array);
 void output_row(FILE *file, OutputFormat format, const GmDense *array, int64_t from, int64_t count);
 
 void json_write_text(FILE *file, GmText text);
-void json_write_real(FILE *file, double value);
 
 #endif

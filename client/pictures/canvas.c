@@ -19,7 +19,7 @@ static void release(Canvas *canvas) {
 }
 
 // Where memory runs out, cairo gives objects that ignore every call and report it in canvas_finish.
-void canvas_resize(Canvas *canvas, double width, double height) {
+static void canvas_resize(Canvas *canvas, double width, double height) {
   const Cairo *cairo = &canvas->cairo;
   release(canvas);
   canvas->surface = cairo->image_surface_create(CAIRO_RGB24, (int)ceil(width), (int)ceil(height));

@@ -20,7 +20,6 @@ typedef struct {
 
 // It starts as a single pixel, on which text can be measured. Unless opening fails, end with canvas_finish.
 bool canvas_open(Canvas *canvas, GmError *error);
-void canvas_resize(Canvas *canvas, double width, double height);
 bool canvas_finish(Canvas *canvas, FILE *file, GmError *error); // writes it, unless there has been an error
 
 // Sets each pixel of a box that lies inside the canvas; x and y count from the box's corner.

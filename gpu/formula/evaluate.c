@@ -42,7 +42,7 @@ void store_number(GmDtype dtype, void *data, int64_t index, Number value) {
     gm_store_integer(dtype, data, index, value.integer);
 }
 
-int64_t array_cells(const Program *program, int array) {
+static int64_t array_cells(const Program *program, int array) {
   int64_t cells = 1;
   for (int axis = 0; axis < program->arrays[array].rank; axis++)
     cells *= program->dimensions[program->arrays[array].dimension[axis]].size;

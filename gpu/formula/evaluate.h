@@ -37,8 +37,7 @@ void evaluator_report(Evaluator *evaluator);
 Number load_number(GmDtype dtype, const void *data, int64_t index);
 void store_number(GmDtype dtype, void *data, int64_t index, Number value);
 
-// The cells of one item's storage, and the place of one among them.
-int64_t array_cells(const Program *program, int array);
+// The place of a cell in one item's storage.
 int64_t array_offset(const Program *program, int array, const int64_t *at);
 
 // An item's place along one batch axis.

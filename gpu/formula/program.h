@@ -8,6 +8,7 @@
 #include "gpu/formula/operations.h"
 #include "gpu/formula/source.h"
 #include "protocol/array.h"
+#include "protocol/integers.h"
 
 enum {
   NONE = -1,

@@ -32,8 +32,6 @@ static void explain_kernel(Job *job, const LaunchRecord *record) {
   occupancy_write(&occupancy, job->device->processors, launch.blocks, writer, &map);
 }
 
-static int64_t greater(int64_t a, int64_t b) { return a > b ? a : b; }
-
 // On the chip, it is the most that any of the job's kernels held in all of its resident blocks.
 static void explain_data(Job *job, GmOpenMap *explanation) {
   const struct JobPrivate *own = job->own;
@@ -49,9 +47,9 @@ static void explain_data(Job *job, GmOpenMap *explanation) {
     Launch launch = record->first;
     int64_t room = job_resident_blocks(job, record->kernel, launch.threads, launch.shared_bytes);
     int64_t blocks = launch.blocks < room ? launch.blocks : room, threads = blocks * launch.threads;
-    registers = greater(registers, threads * function->registers * (int64_t)sizeof(uint32_t));
-    shared = greater(shared, blocks * (int64_t)(function->shared_bytes + launch.shared_bytes));
-    local = greater(local, threads * (int64_t)function->local_bytes);
+    registers = gm_max(registers, threads * function->registers * (int64_t)sizeof(uint32_t));
+    shared = gm_max(shared, blocks * (int64_t)(function->shared_bytes + launch.shared_bytes));
+    local = gm_max(local, threads * (int64_t)function->local_bytes);
   }
   entry_integer(writer, &map, "global", own->device_bytes);
   entry_integer(writer, &map, "shared", shared);

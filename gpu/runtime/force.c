@@ -23,10 +23,7 @@ static GmText forced_plan(const Job *job) {
   return (GmText){"", 0};
 }
 
-bool job_forces_plan(const Job *job, const char *plan) {
-  GmText forced = forced_plan(job);
-  return forced.length == strlen(plan) && memcmp(forced.bytes, plan, forced.length) == 0;
-}
+bool job_forces_plan(const Job *job, const char *plan) { return gm_text_equals(forced_plan(job), plan); }
 
 bool job_forces_any_plan(const Job *job) { return forced_plan(job).length > 0; }
 
@@ -44,4 +41,8 @@ int64_t job_forced(const Job *job, const char *key, int64_t fallback) {
     return *end ? fallback : value;
   }
   return fallback;
+}
+
+int job_forced_within(const Job *job, const char *key, int64_t fallback, int64_t low, int64_t high) {
+  return (int)gm_clamp(job_forced(job, key, fallback), low, high);
 }

@@ -51,13 +51,10 @@ static Kernel *compile(Job *job, GmDtype from, GmDtype to, int team) {
 }
 
 static void scale_on_gpu(Job *job, const Input *input, GmDtype dtype, Scaling scaling) {
-  if (input->offsets) {
-    long long *offsets = job_alloc(job, (scaling.series + 1) * 8);
-    job_upload(job, offsets, input->offsets, (scaling.series + 1) * 8);
-    scaling.offsets = offsets;
-  }
+  if (input->offsets)
+    scaling.offsets = job_uploaded(job, input->offsets, (scaling.series + 1) * 8);
   int team = scaling.length <= LONGEST_FOR_A_WARP ? WARP : SCALING_THREADS;
-  int64_t blocks = (scaling.series * scaling.channels * team + SCALING_THREADS - 1) / SCALING_THREADS;
+  int64_t blocks = gm_divide_up(scaling.series * scaling.channels * team, SCALING_THREADS);
   job_launch(job, compile(job, input->dtype, dtype, team), (Launch){blocks, SCALING_THREADS}, &scaling,
              sizeof scaling);
 }

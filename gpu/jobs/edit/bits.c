@@ -17,8 +17,6 @@ static const Input *pattern_of(const Editing *editing) {
   return &editing->pairs.whole.inputs[!editing->text_side];
 }
 
-static int64_t divide_up(int64_t number, int64_t by) { return (number + by - 1) / by; }
-
 static double mean_length(const Pairs *pairs, int side) {
   return (double)gm_dense_count(&pairs->whole.inputs[side].values) / (double)side_count(pairs, side);
 }
@@ -48,7 +46,7 @@ static bool is_faster(const Job *job, const Pairs *pairs) {
 static int length_class(const Editing *editing, int64_t item) {
   int64_t letters = item_length(text_of(editing), editing->args.text.first_item + item);
   if (editing->args.is_zipped)
-    letters *= divide_up(item_length(pattern_of(editing), item), (int64_t)WORD * editing->words);
+    letters *= gm_divide_up(item_length(pattern_of(editing), item), (int64_t)WORD * editing->words);
   return letters / CLASS_LETTERS < LENGTH_CLASSES ? (int)(LENGTH_CLASSES - 1 - letters / CLASS_LETTERS) : 0;
 }
 
@@ -86,10 +84,10 @@ static bool open_block(Job *job, Pairs *pairs) {
   BitPairs *args = &editing->args;
   place_sides(editing);
   bool has_strips = args->pattern.length > (int64_t)WORD * editing->words;
-  int64_t block_carry_bytes = has_strips * divide_up(args->text.length, WORD) * BIT_THREADS * 8;
+  int64_t block_carry_bytes = has_strips * gm_divide_up(args->text.length, WORD) * BIT_THREADS * 8;
   editing->blocks = job_resident_blocks(job, editing->kernel, BIT_THREADS, 0);
   editing->blocks =
-      (int64_t)fmin(fmin((double)editing->blocks, (double)divide_up(editing->block_pairs, BIT_THREADS)),
+      (int64_t)fmin(fmin((double)editing->blocks, (double)gm_divide_up(editing->block_pairs, BIT_THREADS)),
                     ceil(MOST_CARRY_BYTES / ((double)block_carry_bytes + 1)));
   args->carries = job_alloc(job, editing->blocks * block_carry_bytes);
   pairs->scores = args->scores = job_alloc(job, editing->block_pairs * 8);
@@ -111,7 +109,7 @@ static Slice advance(Job *job, Pairs *pairs) {
     editing->slice = job_next_slice(job, args->to - args->from);
   }
   int64_t slice = job_forced(job, "slice", 0) > 0 ? job_forced(job, "slice", 0)
-                                                  : divide_up(editing->slice, threads) * threads;
+                                                  : gm_divide_up(editing->slice, threads) * threads;
   args->from = args->to;
   args->to = slice < editing->block_pairs - args->from ? args->from + slice : editing->block_pairs;
   job_launch(job, editing->kernel, (Launch){editing->blocks, BIT_THREADS}, args, sizeof *args);
@@ -134,8 +132,8 @@ static int choose_codes(const uint8_t present[LETTERS], uint8_t code[LETTERS]) {
 
 // Strips are equal, so that the last wastes little.
 static int choose_words(const Input *pattern) {
-  int64_t words = pattern->shape[0] > 0 ? divide_up(pattern->shape[0], WORD) : 1;
-  return (int)divide_up(words, divide_up(words, MOST_WORDS));
+  int64_t words = pattern->shape[0] > 0 ? gm_divide_up(pattern->shape[0], WORD) : 1;
+  return (int)gm_divide_up(words, gm_divide_up(words, MOST_WORDS));
 }
 
 static Module *compile(Job *job, const Editing *editing, int planes) {
@@ -156,9 +154,7 @@ static BitSide pack_side(Job *job, const Pairs *pairs, int side, Kernel *kernel,
   pass.count = gm_dense_count(&input->values);
   int64_t words = pass.count / WORD + MOST_WORDS + 2, offset_bytes = (side_count(pairs, side) + 1) * 8;
   void *packed = pass.out = job_alloc(job, words * planes * 4);
-  long long *offsets = input->offsets ? job_alloc(job, offset_bytes) : NULL;
-  if (offsets)
-    job_upload(job, offsets, input->offsets, offset_bytes);
+  long long *offsets = input->offsets ? job_uploaded(job, input->offsets, offset_bytes) : NULL;
   job_launch(job, kernel, pass_launch(job, words), &pass, sizeof pass);
   return (BitSide){packed, offsets, input->shape[0]};
 }

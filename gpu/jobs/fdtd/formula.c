@@ -176,9 +176,7 @@ static void write_mapped_sites(Job *job, SceneFormula *formula, int64_t first, i
       cell = cell * map->shape[axis] + sites[i].at[axis] - box.low[axis];
     columns[cell] = (int16_t)(first + i);
   }
-  void *on_device = job_alloc(job, cells * 2);
-  job_upload(job, on_device, columns, cells * 2);
-  map->on_device = on_device;
+  map->on_device = job_uploaded(job, columns, cells * 2);
   text_add(&formula->text, "edge %s = -1\n", map->name);
   write_addition(formula, sites->field, &box, 1, operand("%s[%s]", map->name, place.text).text);
 }

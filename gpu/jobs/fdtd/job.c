@@ -56,8 +56,7 @@ static Slice advance(Job *job, void *state) {
   simulation->slice = iteration_next_slice(job, &simulation->iteration, simulation->slice);
   for (int64_t left = simulation->slice; left > 0 && simulation->done < scene->steps && job_may_go_on(job);) {
     int64_t steps = steps_until_seen(scene, simulation->done);
-    steps = steps < left ? steps : left;
-    steps = steps < simulation->formula.rows ? steps : simulation->formula.rows;
+    steps = gm_min(steps, gm_min(left, simulation->formula.rows));
     run_stretch(job, simulation, steps);
     left -= steps;
   }

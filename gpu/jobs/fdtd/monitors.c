@@ -19,13 +19,11 @@ enum {
 };
 static const double BLOWN_UP = 1e6; // times all that the sources could have built up
 
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-
 static int64_t steps_between_checks(const Scene *scene) { return scene->cells <= SMALL_GRID ? 8192 : 1024; }
 
 int64_t steps_until_seen(const Scene *scene, int64_t done) {
   int64_t period = steps_between_checks(scene), every = scene->snapshot_every;
-  return smaller(smaller(period - done % period, scene->steps - done), every ? every - done % every : period);
+  return gm_min(gm_min(period - done % period, scene->steps - done), every ? every - done % every : period);
 }
 
 // A film lets several steps run between visits. It is worth less than its memory where even a few are large.
@@ -52,9 +50,8 @@ void plan_records(const Job *job, SceneFormula *formula) {
   for (int i = 0; i < scene->transformed.count; i++)
     formula->is_filmed[scene->transformed.fields[i]] = true;
   int64_t rows = TABLE_ENTRIES / (formula->drive->columns + scene->frequency_count + 1);
-  rows =
-      smaller(smaller(rows, steps_between_checks(scene)), smaller(scene->steps, filmed_steps(job, formula)));
-  rows = smaller(rows, job_forced(job, "stretch", rows));
+  rows = gm_min(gm_min(rows, steps_between_checks(scene)), gm_min(scene->steps, filmed_steps(job, formula)));
+  rows = gm_min(rows, job_forced(job, "stretch", rows));
   formula->rows = rows > 1 ? rows : 1;
   if (formula->rows == 1)
     memset(formula->is_filmed, 0, sizeof formula->is_filmed);
@@ -147,7 +144,7 @@ bool write_monitors(Job *job, const Monitors *monitors) {
 // ---- Running
 
 static int array_named(const Program *program, Operand name) {
-  return program_assigned_array(program, (GmText){name.text, strlen(name.text)});
+  return program_assigned_array(program, gm_text_of(name.text));
 }
 
 bool open_monitors(Job *job, const SceneFormula *formula, const Program *program, const Frame *frame,
@@ -167,8 +164,8 @@ bool open_monitors(Job *job, const SceneFormula *formula, const Program *program
     tappings[i] = formula->records_probes ? (Tapping){i, 0, 1}
                                           : (Tapping){scene->probes[i].field,
                                                       cell_number(scene, scene->probes[i].at), scene->cells};
-  monitors->tappings = job_alloc(job, bytes);
-  if (!job_upload(job, monitors->tappings, tappings, bytes) || job->executor != EXECUTOR_CUDA)
+  monitors->tappings = job_uploaded(job, tappings, bytes);
+  if (!monitors->tappings || job->executor != EXECUTOR_CUDA)
     return job_ok(job);
   Text source = {0};
   job_start_source(job, &source);
@@ -194,7 +191,7 @@ static void run_watch(Job *job, const Monitors *monitors, Watch watch) {
   watch.status = job->status;
   for (int k = 0; k < TAPPED_SOURCES; k++)
     watch.sources[k] = cells_of(monitors, monitors->tapped[k]);
-  int64_t blocks = smaller((watch.cells + WATCH_THREADS - 1) / WATCH_THREADS, 8LL * job->device->processors);
+  int64_t blocks = gm_min(gm_divide_up(watch.cells, WATCH_THREADS), 8LL * job->device->processors);
   if (!monitors->kernel)
     watch_on_host(job, &watch);
   else if (blocks > 0)

@@ -26,13 +26,6 @@ typedef struct {
   Launch launch;
 } Volume;
 
-static int pieces(int64_t length, int64_t piece) { return (int)((length + piece - 1) / piece); }
-
-static int forced_within(const Job *job, const char *key, int fallback, int least, int most) {
-  int64_t value = job_forced(job, key, fallback);
-  return value < least ? least : value > most ? most : (int)value;
-}
-
 // The sources and records stay; the statements between them go, and with them the PML's arrays.
 static void cut_out_curls(Program *program, Volume *volume) {
   for (Field field = 0; field < FIELDS; field++)
@@ -56,10 +49,11 @@ static void cut_out_curls(Program *program, Volume *volume) {
 static void choose_tile(const Job *job, Volume *volume) {
   Curls *curls = &volume->curls;
   int packs = curls->extent[2] / volume->pack, threads = volume->launch.threads;
-  int forced = forced_within(job, "wide", 0, 0, threads / 2 - 1);
+  int forced = job_forced_within(job, "wide", 0, 0, threads / 2 - 1);
   double least = INFINITY;
   for (int wide = 1; wide < threads / 2 && wide <= packs; wide++) {
-    int tall = threads / (wide + 1) - 1, across = pieces(packs, wide), down = pieces(curls->extent[1], tall);
+    int tall = threads / (wide + 1) - 1, across = (int)gm_divide_up(packs, wide),
+        down = (int)gm_divide_up(curls->extent[1], tall);
     double cost = forced ? abs(wide - forced) : (double)across * down * (1 + (wide % 2 ? 3.0 : 1.5) / wide);
     if (cost >= least)
       continue;
@@ -71,10 +65,10 @@ static void choose_tile(const Job *job, Volume *volume) {
   }
   int64_t columns = (int64_t)curls->tiles[1] * curls->tiles[2],
           room = (int64_t)BLOCKS_A_PROCESSOR * job->device->processors;
-  int planes = pieces(curls->extent[0] * columns, room);
+  int planes = (int)gm_divide_up(curls->extent[0] * columns, room);
   curls->tile[0] =
-      forced_within(job, "chunk", planes < LONGEST_MARCH ? planes : LONGEST_MARCH, 1, curls->extent[0]);
-  curls->tiles[0] = pieces(curls->extent[0], curls->tile[0]);
+      job_forced_within(job, "chunk", planes < LONGEST_MARCH ? planes : LONGEST_MARCH, 1, curls->extent[0]);
+  curls->tiles[0] = (int)gm_divide_up(curls->extent[0], curls->tile[0]);
   volume->launch.blocks = curls->tiles[0] * columns;
 }
 
@@ -87,12 +81,12 @@ static void choose_launch(const Job *job, Volume *volume) {
     return;
   }
   int most = WIDEST_LOAD / (int)real_size(scene);
-  while (2 * volume->pack <= forced_within(job, "pack", most, 1, most) &&
+  while (2 * volume->pack <= job_forced_within(job, "pack", most, 1, most) &&
          scene->shape[2] % (2LL * volume->pack) == 0)
     volume->pack *= 2;
   // The widest packs need twice the registers.
   int threads = volume->pack == most ? MOST_THREADS / 2 : MOST_THREADS;
-  volume->launch.threads = forced_within(job, "threads", threads, WARP, threads) / WARP * WARP;
+  volume->launch.threads = job_forced_within(job, "threads", threads, WARP, threads) / WARP * WARP;
   choose_tile(job, volume);
 }
 
@@ -100,7 +94,7 @@ static void describe_grid(Volume *volume) {
   const Scene *scene = volume->formula->scene;
   Curls *curls = &volume->curls;
   for (int axis = 0; axis < AXES; axis++) {
-    int unit = axis == 2 ? volume->pack : 1, slab = pieces(scene->pml[axis], unit) * unit;
+    int unit = axis == 2 ? volume->pack : 1, slab = (int)gm_divide_up(scene->pml[axis], unit) * unit;
     curls->is_periodic[axis] = scene->walls[axis] == WALL_PERIODIC;
     curls->slab[axis] = slab;
     curls->gap[axis] = 2 * slab < curls->extent[axis] ? curls->extent[axis] - 2 * slab : 0;

@@ -53,7 +53,7 @@ static void append(Finding *finding, const char *text, size_t length) {
     length--;
   snprintf(finding->message + used, sizeof finding->message - used, "%s%.*s", used ? "; " : "", (int)length,
            text);
-  finding->message[gm_utf8_prefix((GmText){finding->message, strlen(finding->message)})] = '\0';
+  finding->message[gm_utf8_prefix(gm_text_of(finding->message))] = '\0';
 }
 
 void findings_read(Findings *findings, const char *kind, const char *log) {

@@ -20,7 +20,7 @@ void error_append(GmError *error, const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(error->message + used, sizeof error->message - used, format, arguments);
   va_end(arguments);
-  error->message[gm_utf8_prefix((GmText){error->message, strlen(error->message)})] = '\0';
+  error->message[gm_utf8_prefix(gm_text_of(error->message))] = '\0';
 }
 
 static void explain_refusal(Job *job, const Function *function, Geometry geometry) {

@@ -116,9 +116,8 @@ static bool fetch_letters(Report *report, int side) {
   *input = report->pairs->given[side];
   if (report->pairs->has_top && !take_winners(report->job, report->pairs, side, input))
     return false;
-  void *letters = job_alloc_host(report->job, gm_dense_bytes(&input->values));
-  report->letters[side] = letters;
-  return job_download(report->job, letters, input->on_device, gm_dense_bytes(&input->values));
+  report->letters[side] = job_downloaded(report->job, input->on_device, gm_dense_bytes(&input->values));
+  return job_ok(report->job);
 }
 
 // A run of one letter takes two characters.

@@ -70,11 +70,6 @@ static void gather_on_host(const Gather *gather) {
   }
 }
 
-static const long long *uploaded(Job *job, const int64_t *host, int64_t count) {
-  long long *copy = job_alloc(job, count * 8);
-  return job_upload(job, copy, host, count * 8) ? copy : NULL;
-}
-
 bool take_items(Job *job, Input *input, const int64_t *list, int64_t count, int filler) {
   const int64_t *offsets = offsets_of_list(job, input, list, 0, count, filler != NONE);
   int64_t *starts = job_alloc_host(job, count * 8), bytes = 0;
@@ -88,8 +83,8 @@ bool take_items(Job *job, Input *input, const int64_t *list, int64_t count, int 
     bytes = -1;
   Gather gather = {input->on_device,
                    job_alloc(job, bytes),
-                   uploaded(job, starts, count),
-                   uploaded(job, offsets, count + 1),
+                   job_uploaded(job, starts, count * 8),
+                   job_uploaded(job, offsets, (count + 1) * 8),
                    count,
                    element_bytes(input),
                    filler};
@@ -140,9 +135,8 @@ static void note_letters_of_whole(Job *job, const char *name, void *found) {
 }
 
 bool find_letters(Job *job, const Input inputs[2], uint8_t present[LETTERS]) {
-  void *found = job_alloc(job, LETTERS);
   JobBatch *batch = &job->batch;
-  job_upload(job, found, batch->letters, LETTERS);
+  void *found = job_uploaded(job, batch->letters, LETTERS);
   for (int side = 0; side < 2 && batch->is_piece; side++)
     note_letters_of_whole(job, inputs[side].name, found);
   // A piece's own letters count too, since a client may have changed them meanwhile.

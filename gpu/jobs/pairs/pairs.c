@@ -64,7 +64,7 @@ static int64_t block_rows(const Job *job, const Pairs *pairs) {
   int64_t most = job_forced(job, "pairs", BLOCK_PAIRS) / (columns > 0 ? columns : 1);
   if (!pairs->has_top || rows <= most || rows == 0 || columns == 0)
     return rows;
-  int64_t blocks = most < 1 ? rows : (rows + most - 1) / most;
+  int64_t blocks = most < 1 ? rows : gm_divide_up(rows, most);
   return (rows + blocks - 1) / blocks;
 }
 
@@ -89,7 +89,7 @@ static bool open_block(Job *job, Pairs *pairs) {
   int64_t all_rows = side_count(pairs, 0), rows = block_rows(job, pairs);
   pairs->first_row = pairs->end_row;
   job->part = rows > 0 ? pairs->first_row / rows : 0;
-  job->parts = rows > 0 ? (all_rows + rows - 1) / rows : 0;
+  job->parts = rows > 0 ? gm_divide_up(all_rows, rows) : 0;
   rows = rows < all_rows - pairs->first_row ? rows : all_rows - pairs->first_row;
   pairs->end_row += rows;
   pairs->stage = PAIRS_SCORING;
@@ -128,7 +128,7 @@ static bool prepare_paths(Job *job, Pairs *pairs) {
 
 bool pairs_open(Job *job, Pairs *pairs, const char *formula, GmDtype dtype) {
   FormulaRequest *request = &pairs->whole.request;
-  request->text = (GmText){formula, strlen(formula)};
+  request->text = gm_text_of(formula);
   request->has_dtype = true;
   request->dtype = dtype;
   Top *top = &pairs->top;

@@ -35,19 +35,10 @@ enum {
 // Leaves room to step past the end of a row without overflow.
 static const int64_t LONGEST_WITH_SHORT_INDICES = 1 << 30, MOST_PIECES = 4096;
 
-static int64_t clamp(int64_t value, int64_t low, int64_t high) {
-  return value < low ? low : value > high ? high : value;
-}
-static int64_t least_of(int64_t a, int64_t b) { return a < b ? a : b; }
-static int64_t divide_up(int64_t a, int64_t b) { return a / b + (a % b != 0); }
 static int floor_log2(int64_t value) { return value > 1 ? 63 - __builtin_clzll((uint64_t)value) : 0; }
 
-static int forced(const Job *job, const char *key, int64_t fallback, int64_t low, int64_t high) {
-  return (int)clamp(job_forced(job, key, fallback), low, high);
-}
-
 static int forced_power_of_two(const Job *job, const char *key, int64_t fallback, int64_t low, int64_t high) {
-  return 1 << floor_log2(forced(job, key, fallback, low, high));
+  return 1 << floor_log2(job_forced_within(job, key, fallback, low, high));
 }
 
 static int widest_pack(const Reduction *reduction) {
@@ -59,7 +50,7 @@ static int widest_pack(const Reduction *reduction) {
 // Narrow loads need more of them in flight.
 static int choose_depth(const Job *job, const Reduction *reduction, int pack) {
   bool is_narrow = pack * gm_dtype_size(reduction->x.dtype) < LOAD_BYTES / 2;
-  return forced(job, "depth", is_narrow ? 2 * DEPTH : DEPTH, 1, 16);
+  return job_forced_within(job, "depth", is_narrow ? 2 * DEPTH : DEPTH, 1, 16);
 }
 
 // A GPU reads all of its memory in some tens of milliseconds, so only a costly `where` needs several slices.
@@ -71,8 +62,8 @@ static bool is_sliced(const Job *job, const Reduction *reduction) {
 static int choose_pieces(const Job *job, const Reduction *reduction, int64_t sets, int64_t turns,
                          int64_t grid) {
   grid *= is_sliced(job, reduction) ? WAVES_WHEN_SLICED : 1;
-  int64_t wanted = 2 * sets <= grid ? grid / sets : divide_up(EVEN_WAVES * grid, sets);
-  return forced(job, "pieces", least_of(wanted, turns / TURNS_PER_PIECE), 1, MOST_PIECES);
+  int64_t wanted = 2 * sets <= grid ? grid / sets : gm_divide_up(EVEN_WAVES * grid, sets);
+  return job_forced_within(job, "pieces", gm_min(wanted, turns / TURNS_PER_PIECE), 1, MOST_PIECES);
 }
 
 static void plan_rows(Job *job, const Reduction *reduction, int64_t grid, Plan *plan, ReduceArgs *args) {
@@ -84,19 +75,19 @@ static void plan_rows(Job *job, const Reduction *reduction, int64_t grid, Plan *
   variant->kernel = "rows";
   variant->skeleton = "reduce/rows.cuh";
   variant->pack = forced_power_of_two(job, "pack", tiny ? aligned : widest, 1, widest);
-  variant->depth = forced(job, "depth", DEPTH, 1, 16);
+  variant->depth = job_forced_within(job, "depth", DEPTH, 1, 16);
   int64_t packs = reduction->length / variant->pack;
   bool is_short = job_forces_any_plan(job) ? job_forces_plan(job, "short")
                                            : packs <= SHORT_ROW_PACKS && reduction->outer >= WARP;
   int group =
       is_short ? forced_power_of_two(job, "group", packs / variant->depth, 1, WARP) : variant->threads;
-  variant->streams = forced(job, "streams", !is_short, 0, 1);
+  variant->streams = job_forced_within(job, "streams", !is_short, 0, 1);
   args->group_shift = floor_log2(group);
   args->pieces =
       choose_pieces(job, reduction, reduction->outer, is_short ? 0 : packs / group / variant->depth, grid);
   args->finished = reduction->outer == 1 && !is_sliced(job, reduction) ? job->counter : NULL;
   plan->units = reduction->outer * args->pieces;
-  plan->fold.blocks = least_of(divide_up(plan->units, variant->threads / group), grid);
+  plan->fold.blocks = gm_min(gm_divide_up(plan->units, variant->threads / group), grid);
   plan->slice_step = grid * (variant->threads / group);
   job_describe_plan(job, "%s: %d threads for each of %lld pieces, loading %d cells at a time",
                     is_short                ? "short rows"
@@ -107,25 +98,25 @@ static void plan_rows(Job *job, const Reduction *reduction, int64_t grid, Plan *
 
 static void plan_columns(Job *job, const Reduction *reduction, int64_t grid, Plan *plan, ReduceArgs *args) {
   Variant *variant = &plan->variant;
-  int64_t widest = least_of(least_of(widest_pack(reduction), MOST_COLUMNS_PER_THREAD),
-                            reduction->inner & -reduction->inner);
+  int64_t widest =
+      gm_min(gm_min(widest_pack(reduction), MOST_COLUMNS_PER_THREAD), reduction->inner & -reduction->inner);
   variant->kernel = "columns";
   variant->skeleton = "reduce/columns.cuh";
   variant->pack = forced_power_of_two(job, "pack", widest, 1, widest);
   variant->depth = choose_depth(job, reduction, variant->pack);
   int64_t packs = reduction->inner / variant->pack;
   bool is_wide = job_forces_any_plan(job) ? job_forces_plan(job, "wide") : packs >= WIDE_ACROSS;
-  int64_t most_down = clamp(reduction->length / ROWS_PER_THREAD, 1, variant->threads);
-  int64_t across = is_wide ? WIDE_ACROSS : least_of(packs, WIDE_ACROSS);
-  args->across = forced(job, "across", clamp(across, variant->threads / most_down, variant->threads), 1,
-                        variant->threads);
+  int64_t most_down = gm_clamp(reduction->length / ROWS_PER_THREAD, 1, variant->threads);
+  int64_t across = is_wide ? WIDE_ACROSS : gm_min(packs, WIDE_ACROSS);
+  args->across = job_forced_within(
+      job, "across", gm_clamp(across, variant->threads / most_down, variant->threads), 1, variant->threads);
   args->down = variant->threads / args->across;
-  args->tiles = divide_up(reduction->outer * packs, args->across);
+  args->tiles = gm_divide_up(reduction->outer * packs, args->across);
   args->pieces =
       choose_pieces(job, reduction, args->tiles, reduction->length / args->down / variant->depth, grid);
-  variant->streams = forced(job, "streams", 1, 0, 1);
+  variant->streams = job_forced_within(job, "streams", 1, 0, 1);
   plan->units = args->tiles * args->pieces;
-  plan->fold.blocks = least_of(plan->units, grid);
+  plan->fold.blocks = gm_min(plan->units, grid);
   plan->slice_step = grid;
   job_describe_plan(job, "%s columns: blocks of %d x %d threads with %d columns each, in %lld pieces",
                     is_wide ? "wide" : "narrow", args->down, args->across, variant->pack, args->pieces);
@@ -136,7 +127,7 @@ static void plan_merge(const Reduction *reduction, int64_t grid, Plan *plan, con
   int shift = floor_log2(args->pieces / PIECES_PER_MERGER);
   plan->merge_group_shift = 1 << shift > WARP ? floor_log2(threads) : shift;
   plan->merge =
-      (Launch){least_of(divide_up(reduction->outputs, threads >> plan->merge_group_shift), grid), threads};
+      (Launch){gm_min(gm_divide_up(reduction->outputs, threads >> plan->merge_group_shift), grid), threads};
 }
 
 static int blocks_per_sm(const Reduction *reduction) {
@@ -155,8 +146,9 @@ static bool plan_gpu(Job *job, const Reduction *reduction, Plan *plan, ReduceArg
   Variant *variant = &plan->variant;
   variant->threads = plan->fold.threads =
       forced_power_of_two(job, "threads", THREADS, 2 * (int64_t)WARP, 512);
-  variant->blocks_per_sm = forced(job, "resident", blocks_per_sm(reduction), 1, 16);
-  int64_t grid = forced(job, "blocks", (int64_t)variant->blocks_per_sm * job->device->processors, 1, 1 << 20);
+  variant->blocks_per_sm = job_forced_within(job, "resident", blocks_per_sm(reduction), 1, 16);
+  int64_t grid =
+      job_forced_within(job, "blocks", (int64_t)variant->blocks_per_sm * job->device->processors, 1, 1 << 20);
   (reduction->inner == 1 && !for_columns ? plan_rows : plan_columns)(job, reduction, grid, plan, args);
   if (!is_sliced(job, reduction))
     plan->slice_step = plan->units;
@@ -168,19 +160,19 @@ static bool plan_gpu(Job *job, const Reduction *reduction, Plan *plan, ReduceArg
 static void plan_cpu(Job *job, const Reduction *reduction, Plan *plan, ReduceArgs *args) {
   plan->variant.kernel = "strips";
   plan->variant.skeleton = "reduce/cpu_kernels.h";
-  args->across = (int)least_of(reduction->inner, STRIP_CELLS);
-  int64_t down = least_of(CPU_ROW_CELLS / args->across, reduction->length / CPU_FEWEST_PASSES);
-  args->down =
-      forced(job, "down", down * args->across < CPU_FEWEST_CELLS ? 1 : down, 1, STRIP_CELLS / args->across);
-  args->piece_rows = args->down * forced(job, "passes", CPU_PIECE_PASSES, 1, CPU_PIECE_PASSES);
-  args->pieces = reduction->length ? divide_up(reduction->length, args->piece_rows) : 1;
-  args->tiles = divide_up(reduction->inner, args->across);
+  args->across = (int)gm_min(reduction->inner, STRIP_CELLS);
+  int64_t down = gm_min(CPU_ROW_CELLS / args->across, reduction->length / CPU_FEWEST_PASSES);
+  args->down = job_forced_within(job, "down", down * args->across < CPU_FEWEST_CELLS ? 1 : down, 1,
+                                 STRIP_CELLS / args->across);
+  args->piece_rows = args->down * job_forced_within(job, "passes", CPU_PIECE_PASSES, 1, CPU_PIECE_PASSES);
+  args->pieces = reduction->length ? gm_divide_up(reduction->length, args->piece_rows) : 1;
+  args->tiles = gm_divide_up(reduction->inner, args->across);
   plan->units = reduction->outer * args->tiles * args->pieces;
-  int64_t worthwhile = least_of(plan->units, gm_dense_count(&reduction->x) / CPU_CELLS_PER_THREAD);
-  plan->fold.blocks = forced(job, "blocks", worthwhile, 1, job->device->processors);
+  int64_t worthwhile = gm_min(plan->units, gm_dense_count(&reduction->x) / CPU_CELLS_PER_THREAD);
+  plan->fold.blocks = job_forced_within(job, "blocks", worthwhile, 1, job->device->processors);
   plan->slice_step = plan->fold.blocks;
   if (args->pieces > 1)
-    plan->merge.blocks = clamp(reduction->outputs / STRIP_CELLS, 1, plan->fold.blocks);
+    plan->merge.blocks = gm_clamp(reduction->outputs / STRIP_CELLS, 1, plan->fold.blocks);
   job_describe_plan(job, "strips of %d x %d cells in %lld pieces, on %lld threads", args->down, args->across,
                     args->pieces, (long long)plan->fold.blocks);
 }

@@ -102,9 +102,7 @@ static void load_skips(Job *job, State *state) {
     args->few_skips[i] = reduction->skips[i % reduction->skip_count];
   if (reduction->skip_count > FEW_SKIPS) {
     int64_t bytes = reduction->skip_count * (int64_t)sizeof(SkipValue);
-    SkipValue *skips = job_alloc(job, bytes);
-    job_upload(job, skips, reduction->skips, bytes);
-    args->skips = skips;
+    args->skips = job_uploaded(job, reduction->skips, bytes);
   }
 }
 

@@ -32,8 +32,6 @@ struct Windows {
   int64_t done_cells;
 };
 
-static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
-static int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
 static int64_t size_of(GmDtype dtype) { return (int64_t)gm_dtype_size(dtype); }
 
 static int64_t cell_bytes(const Reduction *reduction) {
@@ -77,12 +75,12 @@ static Box choose_step(const Windows *windows, int64_t budget) {
       output_bytes(reduction) + (windows->args->pieces > 1) * windows->args->pieces * SUMMARY_BYTES;
   int64_t outers = budget / reduction->inner / (reduction->length * cell + output);
   if (outers > 0)
-    return (Box){least(outers, reduction->outer), reduction->length, reduction->inner};
+    return (Box){gm_min(outers, reduction->outer), reduction->length, reduction->inner};
   int64_t carried = reduction->length > turn ? sharers(windows) * SUMMARY_BYTES : 0;
-  int64_t columns = budget / (least(turn, reduction->length) * cell + carried + output);
-  columns = least(most(columns / WIDEST_PACK, 1) * WIDEST_PACK, reduction->inner);
-  int64_t turns = most(budget / columns / cell / turn, 1);
-  return (Box){1, least(turns * turn, reduction->length), columns};
+  int64_t columns = budget / (gm_min(turn, reduction->length) * cell + carried + output);
+  columns = gm_min(gm_max(columns / WIDEST_PACK, 1) * WIDEST_PACK, reduction->inner);
+  int64_t turns = gm_max(budget / columns / cell / turn, 1);
+  return (Box){1, gm_min(turns * turn, reduction->length), columns};
 }
 
 // A row's head and tail go with its first and last windows.
@@ -129,8 +127,8 @@ Windows *windows_open(Job *job, const Reduction *reduction, const Plan *plan, Re
   if (!windows)
     return NULL;
   *windows = (Windows){reduction, plan, args, results};
-  int64_t budget = least(USUAL_WINDOW_BYTES, job->device->memory_bytes / WINDOWS_IN_MEMORY);
-  budget = least(budget, most(job_forced(job, "window_bytes", budget), 1));
+  int64_t budget = gm_min(USUAL_WINDOW_BYTES, job->device->memory_bytes / WINDOWS_IN_MEMORY);
+  budget = gm_min(budget, gm_max(job_forced(job, "window_bytes", budget), 1));
   for (JobMark mark = job_mark(job); !allocate(job, windows, budget); budget /= 4)
     if (budget <= SMALLEST_WINDOW_BYTES || !job_recover_memory(job, mark))
       return NULL;
@@ -148,9 +146,9 @@ bool windows_results_are_on_host(const Windows *windows) { return windows->resul
 static Box extent(const Windows *windows) {
   const Reduction *reduction = windows->reduction;
   int64_t end = windows->at.length + windows->step.length;
-  return (Box){least(windows->step.outer, reduction->outer - windows->at.outer),
+  return (Box){gm_min(windows->step.outer, reduction->outer - windows->at.outer),
                end + slack(windows) < reduction->length ? end : reduction->length,
-               least(windows->step.inner, reduction->inner - windows->at.inner)};
+               gm_min(windows->step.inner, reduction->inner - windows->at.inner)};
 }
 
 static int skew(const Windows *windows) {
@@ -228,7 +226,7 @@ bool windows_aim(const Windows *windows, ReduceArgs *args) {
   args->skew = skew(windows);
   args->out = block_outputs(windows);
   if (!folds_rows(windows))
-    args->tiles = (box.outer * box.inner / windows->plan->variant.pack + args->across - 1) / args->across;
+    args->tiles = gm_divide_up(box.outer * box.inner / windows->plan->variant.pack, args->across);
   args->end_unit = (folds_rows(windows) ? box.outer : args->tiles) * args->pieces;
   return box.length == reduction->length;
 }

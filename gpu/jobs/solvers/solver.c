@@ -90,7 +90,7 @@ double solver_tolerance(const Job *job, const Solver *solver) {
 int64_t solver_steps(const Job *job) { return gm_integer(gm_get(job->params, "steps"), DEFAULT_STEPS); }
 
 static int array_named(const Program *program, const char *name) {
-  return program_assigned_array(program, (GmText){name, strlen(name)});
+  return program_assigned_array(program, gm_text_of(name));
 }
 
 static Statement **assignment_of(Program *program, const char *name) {

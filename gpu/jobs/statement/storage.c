@@ -14,11 +14,10 @@ int64_t array_bytes(const Program *program, int index, int64_t copies) {
 
 static void *upload_offsets(Job *job, const Program *program, const Input *input) {
   int64_t bytes = (program->request.batch[input->batch_axis] + 1) * (int64_t)sizeof *input->offsets;
-  void *offsets = job_alloc(job, bytes);
-  return job_upload(job, offsets, input->offsets, bytes) ? offsets : NULL;
+  return job_uploaded(job, input->offsets, bytes);
 }
 
-const void *input_on_device(Job *job, const Input *input) {
+static const void *input_on_device(Job *job, const Input *input) {
   return input->on_device ? input->on_device : job_input(job, &input->values);
 }
 
@@ -136,11 +135,6 @@ static bool items_are_alike(const Padded *padded) {
   return true;
 }
 
-static void *downloaded(Job *job, const void *from, int64_t bytes) {
-  void *host = job_alloc_host(job, bytes);
-  return job_download(job, host, from, bytes) ? host : NULL;
-}
-
 static bool needs_cropping(const Program *program, const Array *array) {
   return !has_fixed_shape(program, array, program->request.items <= 1);
 }
@@ -159,14 +153,14 @@ bool write_array(Job *job, const Program *program, const Frame *frame, int index
   int64_t items = program->request.items;
   Padded padded = {job, program, index};
   bool is_fixed = has_fixed_shape(program, array, 0);
-  if (!is_fixed && frame->records && !(padded.records = downloaded(job, frame->records, items * 8)))
+  if (!is_fixed && frame->records && !(padded.records = job_downloaded(job, frame->records, items * 8)))
     return false;
   GmDense first = item_shape(&padded, 0), all = batch_shaped(program, array->dtype, frame->data[index]);
   memcpy(all.shape + all.rank, first.shape, (size_t)first.rank * sizeof *first.shape);
   all.rank += first.rank;
   if (!needs_cropping(program, array))
     return job_write_device_array(job, &all);
-  if (!(padded.cells = downloaded(job, frame->data[index], array_bytes(program, index, items))))
+  if (!(padded.cells = job_downloaded(job, frame->data[index], array_bytes(program, index, items))))
     return false;
   if (!items_are_alike(&padded)) {
     write_nested(&padded, 0, &(int64_t){0});

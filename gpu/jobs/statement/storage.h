@@ -12,8 +12,6 @@ int64_t array_bytes(const Program *program, int index, int64_t copies);
 // zeros, unless an input or a wavefront overwrites them.
 bool open_frame(Job *job, const Program *program, int64_t teams, Frame *frame);
 
-const void *input_on_device(Job *job, const Input *input);
-
 // Only the inputs, for a planner that wants to look at them first.
 bool load_inputs(Job *job, const Program *program, Frame *frame);
 

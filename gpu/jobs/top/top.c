@@ -63,11 +63,8 @@ static void select_row(const Top *top, int64_t row, const char *values, Entrant 
 
 static bool select_on_host(Job *job, const Top *top, int64_t first_row, int64_t rows, const void *values) {
   int64_t row_bytes = top->columns * (int64_t)gm_dtype_size(top->dtype);
-  if (job->executor == EXECUTOR_CUDA) {
-    char *copy = job_alloc_host(job, rows * row_bytes);
-    job_download(job, copy, values, rows * row_bytes);
-    values = copy;
-  }
+  if (job->executor == EXECUTOR_CUDA)
+    values = job_downloaded(job, values, rows * row_bytes);
   Entrant *heap = job_alloc_host(job, top->count * (int64_t)sizeof *heap);
   for (int64_t row = 0; row < rows && job_may_go_on(job); row++)
     select_row(top, first_row + row, (const char *)values + row * row_bytes, heap);
@@ -88,7 +85,7 @@ static Kernel *compile(Job *job) {
 static int64_t shape_round(TopRound *round) {
   for (round->sorted = 2 * WARP; round->sorted < round->count && round->sorted < TOP_SEGMENT;)
     round->sorted *= 2;
-  round->segments = (round->count + round->sorted - 1) / round->sorted;
+  round->segments = gm_divide_up(round->count, round->sorted);
   return round->segments * round->kept;
 }
 

@@ -114,7 +114,7 @@ static void faults_name_their_operation(void **state) {
 
 static bool holds(const char *text, GmDtype dtype, const void *element) {
   GmError error = {0};
-  Condition *condition = condition_parse((GmText){text, strlen(text)}, dtype, (FormulaLimits){0}, &error);
+  Condition *condition = condition_parse(gm_text_of(text), dtype, (FormulaLimits){0}, &error);
   if (!condition)
     fail_msg("%s", error.message);
   bool result = condition_holds(condition, element, 0);

@@ -3,8 +3,6 @@
 
 #include "protocol/methods.h"
 
-static GmText text_of(const char *word) { return (GmText){word, strlen(word)}; }
-
 static GmError check(const char *name, const char *params) {
   GmError error = {0};
   GmMessage *request = parse_request(name, params);
@@ -21,11 +19,11 @@ static void every_row_is_complete_and_unique(void **state) {
   const GmParam *param;
   assert_non_null(gm_method_at(0));
   for (size_t i = 0; (method = gm_method_at(i)); i++) {
-    assert_ptr_equal(gm_method_named(text_of(method->name), &(GmError){0}), method);
+    assert_ptr_equal(gm_method_named(gm_text_of(method->name), &(GmError){0}), method);
     assert_true(method->help && method->results[0].name);
     assert_contains(method->example, method->name);
     for (size_t k = 0; (param = gm_param_at(method, k)); k++) {
-      assert_ptr_equal(gm_param_named(method, text_of(param->name)), param);
+      assert_ptr_equal(gm_param_named(method, gm_text_of(param->name)), param);
       assert_non_null(param->help);
       assert_int_equal(param->type == GM_PARAM_CHOICE, param->choices != NULL);
     }
