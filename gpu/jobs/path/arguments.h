@@ -31,7 +31,7 @@ typedef struct {
   const long long *items;          // NULL if each position is its own item
   long long first_position, slots; // the items at hand
   long long tile[2];
-  long long narrow_limit;
+  long long narrow_limit; // a plain tile whose borders are all smaller is computed in 32 bits
   Level level;
   char *tiles;                   // the level's, or one for each team
   long long diagonal, first_row; // in tiles, within the level

@@ -3,6 +3,7 @@
 
 #include "gpu/formula/analyse.h"
 #include "gpu/jobs/wavefront/cell.h"
+#include "gpu/jobs/wavefront/proofs.h"
 
 // The cell's own place is `here` in memory, or its neighbours are arguments.
 static Operand earlier_cell(Printer *printer, const CellPrinter *cell, const Expr *read,
@@ -30,13 +31,17 @@ static bool substitute_unchecked_read(Printer *printer, const Expr *expr, Operan
   return true;
 }
 
+static bool substitute_narrowly(Printer *printer, const Expr *expr, Operand *value) {
+  return substitute_unchecked_read(printer, expr, value) || print_in_32_bits(printer, expr, value);
+}
+
 typedef enum { CELL_ANY, CELL_PLAIN, CELL_NARROW } CellKind;
 
 // For a tile where the general statements define every cell, and every cell that those read.
 static void print_plain_statements(CellPrinter *cell, bool is_narrow) {
   Printer *printer = &cell->printer;
   const Program *program = printer->program;
-  printer->substitute = substitute_unchecked_read;
+  printer->substitute = is_narrow ? substitute_narrowly : substitute_unchecked_read;
   text_append(printer->out, "const bool inside = false;\nOutcome outcome = {0, false}, *o = &outcome;\n");
   for (int table = 0; table < program->array_count; table++)
     if (program->arrays[table].is_table)
@@ -44,7 +49,7 @@ static void print_plain_statements(CellPrinter *cell, bool is_narrow) {
   for (const Statement *statement = program->body; statement; statement = statement->next)
     if (((const Tiling *)cell->plan)->cuts_columns && statement_is_general(statement)) {
       cell->statement = statement;
-      Operand value = (is_narrow ? print_narrow : print_expr)(printer, statement->value);
+      Operand value = print_expr(printer, statement->value);
       text_add(printer->out, "cell%d = %s;\n", statement->target->array, value.text);
     }
 }

@@ -2,6 +2,7 @@
 // rectangle that holds it, until the last has its cells.
 #include "gpu/jobs/path/tracer.h"
 #include "gpu/jobs/path/winners.h"
+#include "gpu/jobs/wavefront/proofs.h"
 #include "gpu/system.h"
 
 #include <math.h>
@@ -319,7 +320,8 @@ bool prepare_tracing(Job *job, Tracer *tracer) {
   Tracing *args = &tracer->args;
   for (int loop = 0; loop < 2; loop++)
     args->tile[loop] = tracer->tiling.size[loop];
-  args->narrow_limit = narrow_limit(tracer->program, &tracer->tiling);
+  if (tracer->tiling.in_registers)
+    args->narrow_limit = prove_inner_tile(tracer->program, args->tile[0], args->tile[1]);
   if (tracer->items) {
     long long *items = job_alloc(job, tracer->count * (int64_t)sizeof *items);
     job_upload(job, items, tracer->items, tracer->count * (int64_t)sizeof *items);

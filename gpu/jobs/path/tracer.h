@@ -95,12 +95,6 @@ int64_t border_bytes(const Tiling *tiling, int loop); // one tile's part of a li
 bool is_fixed_index(const Expr *index);
 int gathered_number(const Tiling *tiling, const Expr *read); // or NONE
 
-// ---- narrow.c
-
-// A plain tile whose borders are all of smaller magnitude can be computed in 32 bits. 0 if none can.
-int64_t narrow_limit(const Program *program, const Tiling *tiling);
-Operand print_narrow(Printer *printer, const Expr *expr);
-
 // ---- rounds.c
 
 // Takes as many items from `first` on as fit the budget, and lays them out in tracer->memory.

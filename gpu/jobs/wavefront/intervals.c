@@ -18,7 +18,8 @@ typedef struct {
   int line_axis;
   const Interval *before, *now; // each table's bounds up to the last line, and up to this one
   bool marks;
-  bool wraps; // a value may not fit its dtype
+  bool is_inside; // no read of a table meets its edge
+  bool wraps;     // a value may not fit its dtype
 } Bounder;
 
 static Interval hull(Interval a, Interval b) { return (Interval){fmin(a.low, b.low), fmax(a.high, b.high)}; }
@@ -56,7 +57,7 @@ static Interval bound_read(Bounder *b, Expr *read) {
     // A cell past the table's end may hold anything, so an index that comes from a table stays checked.
     if (lies_in(bound(b, read->args[axis]), inside) && b->marks && !expr_find_table_read(b->program, read))
       read->proven_axes |= 1U << axis;
-    if (read->args[array->rank + axis])
+    if (read->args[array->rank + axis] && !(array->is_table && b->is_inside))
       value = hull(value, bound(b, read->args[array->rank + axis]));
   }
   // A read that faults gives 0, and the cell runs on.
@@ -233,4 +234,27 @@ void prove_intervals(const Program *program, const Expr *tally, Proofs *proofs) 
   for (const Statement *s = program->body; s; s = s->next)
     all = hull(all, proofs->tables[s->target->array]);
   proofs->table_bits = bits_for(all) ? bits_for(all) : program->dtype == GM_INT32 ? 32 : 0;
+}
+
+// ---- Part of a table
+
+// The most that one cell's statements add to the magnitude of its neighbours; infinite if a value may wrap.
+static double bound_inner_cell(const Program *program, double neighbours, bool marks) {
+  Proofs proofs = {0};
+  for (int i = 0; i < program->array_count; i++)
+    proofs.tables[i] = (Interval){-neighbours, neighbours};
+  Bounder b = {program, &proofs, .marks = marks, .is_inside = true};
+  double growth = 0;
+  for (const Statement *s = program->body; s; s = s->next)
+    if (statement_is_general(s)) {
+      Interval value = only_adds(program, s->value) ? bound(&b, s->value) : ANY;
+      growth += fmax(0, fmax(-value.low, value.high) - neighbours);
+    }
+  return b.wraps ? INFINITY : growth;
+}
+
+int64_t prove_inner_tile(const Program *program, int64_t rows, int64_t columns) {
+  const double most = 0x1p30; // which leaves room for the sums that lose
+  double limit = most - bound_inner_cell(program, 0, false) * (double)(rows + columns);
+  return limit > 0 && isfinite(bound_inner_cell(program, most, true)) ? (int64_t)limit : 0;
 }

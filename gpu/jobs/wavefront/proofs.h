@@ -40,6 +40,10 @@ void prove_intervals(const Program *program, const Expr *tally, Proofs *proofs);
 // Of an integer expression of the cell, after prove_intervals.
 Interval interval_of(const Program *program, const Proofs *proofs, const Expr *expr);
 
+// Where whole tables may not fit 32 bits, a tile with small borders can. Marks the general statements for a
+// tile of this size that reads no edge, and gives the magnitude that its borders must stay below; or 0.
+int64_t prove_inner_tile(const Program *program, int64_t rows, int64_t columns);
+
 // ---- narrow.c
 
 // Prints an operation on integers proven to fit in 32 bits; false if it is none.
