@@ -1,4 +1,4 @@
-"""Paths: one long alignment and one long warping through checkpoints, and a batch with whole tables."""
+"""Paths: one long alignment and one long warping through checkpoints, and batches with whole tables."""
 
 import re
 
@@ -9,6 +9,8 @@ from report import Row
 from wavefronts import WARP, series_with_known_distance
 
 MATCH, MISMATCH, OPEN, EXTEND = 2, -3, 5, 2
+GLOBAL = dict(mode="global", match=MATCH, mismatch=MISMATCH, gap_open=OPEN, gap_extend=EXTEND)
+DNA = np.frombuffer(b"ACGT", "u1")
 AFFINE = f"""
 edge H, E, F = -1000000000
 H[-1,-1] = 0; H[-1,j] = -{OPEN} - {EXTEND} * j; H[i,-1] = -{OPEN} - {EXTEND} * i
@@ -65,18 +67,49 @@ def long_warping(product, length):
     return row(f"DTW with its path, {length:,}^2", result)
 
 
+def batch_row(product, work, method, **job):
+    clock, kernel = product.time(3, method, **job)
+    return Row(work, kernel, "ms", note=f"{clock * 1e3:,.0f} ms by the client's clock")
+
+
 def many_warpings(product, count, length):
     series = np.random.default_rng(length).integers(0, 9, (count, length)).astype("f4")
     product.keep(series, series=series.shape)
-    result = traced(product, formula=WARP, inputs={"x": kept("series"), "y": kept("series")}, batch=["x", "y"])
+    job = dict(x=kept("series"), cost="absolute", path=True)
+    result = product.job("dtw", **job)
     for a, b in np.ndindex(count, count):
         i, j = result["path"][a][b].T
-        np.testing.assert_equal(((series[a, i] - series[b, j]) ** 2).sum(), result["value"][a, b])
-    return row(f"DTW with paths, {count**2:,} pairs of {length}", result)
+        np.testing.assert_equal(abs(series[a, i] - series[b, j]).sum(), result["value"][a, b])
+    return batch_row(product, f"DTW with paths, {count**2:,} pairs of {length}", "dtw", **job)
+
+
+def cigar_score(a, b, cigar):
+    score, i, j = 0, 0, 0
+    for digits, operation in re.findall(r"(\d+)(\D)", cigar):
+        run = int(digits)
+        if operation in "=X":
+            equal = a[i : i + run] == b[j : j + run]
+            assert equal.all() if operation == "=" else not equal.any()
+        score += {"=": MATCH * run, "X": MISMATCH * run}.get(operation, -OPEN - EXTEND * (run - 1))
+        i, j = i + run * (operation != "D"), j + run * (operation != "I")
+    assert (i, j) == (len(a), len(b))
+    return score
+
+
+def many_alignments(product, count, length):
+    a, b = (DNA[letters[: count * length]].reshape(count, length) for letters in relatives(count * length))
+    product.keep(a, a=a.shape)
+    product.keep(b, b=b.shape)
+    job = dict(a=kept("a"), b=kept("b"), pairs="zip", path=True, **GLOBAL)
+    result = product.job("align", **job)
+    for k in range(0, count, 50):
+        np.testing.assert_equal(cigar_score(a[k], b[k], result["cigar"][k]), result["value"][k])
+    return batch_row(product, f"global alignment with CIGARs, {count:,} pairs of {length}", "align", **job)
 
 
 def rows(product, options):
     length = 1_000_000 if options.on_gpu else 30_000
     yield many_warpings(product, 100 if options.on_gpu else 24, 256)
+    yield many_alignments(product, 10_000 if options.on_gpu else 500, 256)
     yield long_warping(product, length)
     yield long_alignment(product, length)

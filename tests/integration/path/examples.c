@@ -87,6 +87,28 @@ void large_values_give_the_same_path(void **state) {
   }
 }
 
+// The longest path snakes through every cell of an item that may turn back, and stays in the last row of one
+// that may not. The budget holds two items, so that the batch takes several rounds.
+void paths_may_be_longer_than_reckoned(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_SECOND_DOUBLE(on);
+  enum { ROWS = 12, COLUMNS = 9 };
+  const uint8_t turns[] = {0, 1, 1, 0, 0};
+  const GmValue *result = case_call(on, "wavefront",
+                                    "{formula: %s, path: true, shape: [%d, %d], force: 'path_bytes=10000', "
+                                    "inputs: {turns: %A}, batch: ['turns']}",
+                                    "edge D = 0; D[i,j] = 1 + max(D[i,j-1], turns[0] ? D[i-1,j+8] : 0)", ROWS,
+                                    COLUMNS, TEST_ARRAY(GM_UINT8, turns, COUNT_OF(turns), 1));
+  for (size_t item = 0; item < COUNT_OF(turns); item++) {
+    int count = turns[item] ? ROWS * COLUMNS : COLUMNS, first = ROWS * COLUMNS - count;
+    GmDense path = test_array(on->client, gm_item(gm_get(result, "path"), item), "");
+    const int64_t(*cells)[2] = path.data;
+    assert_int_equal(path.shape[0], count);
+    for (int k = 0; k < count; k++)
+      assert_true(cells[k][0] == (first + k) / COLUMNS && cells[k][1] == (first + k) % COLUMNS);
+  }
+}
+
 void batches_give_lists_or_one_array(void **state) {
   const TestExecutor *on = *state;
   SKIP_DOUBLES(on);

@@ -6,6 +6,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(a_path_starts_where_no_cell_wins),
       cmocka_unit_test(a_table_assigned_twice),
       cmocka_unit_test(large_values_give_the_same_path),
+      cmocka_unit_test(paths_may_be_longer_than_reckoned),
       cmocka_unit_test(batches_give_lists_or_one_array),
       cmocka_unit_test(formulas_without_one_path_are_refused),
       cmocka_unit_test(traceback_of_warping),

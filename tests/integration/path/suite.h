@@ -10,6 +10,7 @@ void ties_go_to_the_first_argument(void **state);
 void a_path_starts_where_no_cell_wins(void **state);
 void a_table_assigned_twice(void **state);
 void large_values_give_the_same_path(void **state);
+void paths_may_be_longer_than_reckoned(void **state);
 void batches_give_lists_or_one_array(void **state);
 void formulas_without_one_path_are_refused(void **state);
 
