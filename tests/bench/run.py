@@ -20,7 +20,7 @@ from pathlib import Path
 import peers
 import turns
 from goals import GOALS
-from product import Product
+from product import Product, end_with_parent
 from report import HEADING, MISSED, Row
 
 GROUPS = (
@@ -52,6 +52,7 @@ def judged(row, options):
 
 def measure(group, options, lock, pipe):
     """Sends each Row, and a sentence for each failure."""
+    end_with_parent()
     turns.join(lock, options.patience)
     peers.complain = pipe.send
     try:
