@@ -165,3 +165,16 @@ def test_arrays_named_like_the_keys_of_an_array():
 def test_a_scoring_matrix_as_an_input():
     score = gpumat.iterate("s = S['W','W']; return s", S={"matrix": "blosum62"}, steps=1, **PLAIN)
     assert score.value == 11
+
+
+def test_a_file_name_is_letters_but_gives_a_warning():
+    calls = {
+        "x.npy": lambda name: gpumat.sum(name),
+        "reads/A.FASTQ.gz": lambda name: gpumat.submit.sum(name).result(),
+        "plate.csv": lambda name: gpumat.iterate("s = sum(u[k] for k); return s", u=name, steps=1),
+    }
+    for name, call in calls.items():
+        with pytest.warns(UserWarning, match="as letters, not as a file") as caught:
+            assert call(name).value == sum(name.encode())
+        assert [warning.filename for warning in caught] == [__file__]
+    assert gpumat.sum(b"x.npy").value == gpumat.sum(["x.npy"]).value == gpumat.sum("npy.x").value

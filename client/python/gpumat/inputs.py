@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import re
+import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
@@ -35,6 +37,20 @@ class Sparse(Protocol):
 
 
 Input: TypeAlias = ArrayLike | str | bytes | Sequence[Any] | Sparse | Kept | Mapping[str, Any]
+
+
+_FILE_NAME = re.compile(r"\w\.(npy|npz|csv|tsv|txt|dat|asc|mtx|png|fa|faa|fna|fasta|fq|fastq)(\.gz)?\Z", re.IGNORECASE)
+
+
+def _warn_of_file_name(text: str) -> None:
+    """The command takes file names where this package takes letters, and the answer would look plausible."""
+    if len(text) > 4096 or not _FILE_NAME.search(text):
+        return
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("gpumat."):
+        level, frame = level + 1, frame.f_back
+    message = f"gpumat takes {text!r} as letters, not as a file: load it first, or pass bytes if its letters are meant"
+    warnings.warn(message, stacklevel=level)
 
 
 def _letters(text: str) -> Array:
@@ -118,6 +134,8 @@ def as_array(value: Any) -> Any:
     """An array parameter, as a NumPy array or a map of them."""
     if type(value) is np.ndarray and value.dtype in DTYPE_NAMES or value is None:
         return value
+    if isinstance(value, str):
+        _warn_of_file_name(value)
     if isinstance(value, Kept):
         return {"name": value.name}
     if hasattr(value, "tocsr"):
