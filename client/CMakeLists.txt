@@ -23,7 +23,7 @@ foreach(library gpumat_client gpumat_client_shared)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
 endforeach()
 
-# Every shared library that the command loads adds to its start-up time.
+# The command in bin/ needs only the C library, so it starts soonest and can be copied to another machine.
 set(ZLIB_USE_STATIC_LIBS ON)
 find_package(ZLIB QUIET)
 if(NOT ZLIB_FOUND)
@@ -48,6 +48,15 @@ find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 find_library(JANSSON_LIBRARY NAMES libjansson.a jansson REQUIRED)
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
-add_executable(gpumat ${command_sources})
-target_include_directories(gpumat PRIVATE ${JANSSON_INCLUDE_DIR})
-target_link_libraries(gpumat PRIVATE gpumat_client gpumat_formats ${JANSSON_LIBRARY} gpumat_pictures)
+add_library(gpumat_command OBJECT ${command_sources})
+target_include_directories(gpumat_command PRIVATE ${JANSSON_INCLUDE_DIR})
+target_link_libraries(gpumat_command PUBLIC gpumat_client gpumat_pictures ${JANSSON_LIBRARY})
+
+add_executable(gpumat)
+target_link_libraries(gpumat PRIVATE gpumat_command gpumat_formats)
+
+# The command that is installed. It takes the system's libpng and zlib, and so gets their security updates.
+pkg_check_modules(SHARED_CODECS REQUIRED IMPORTED_TARGET libpng zlib)
+add_executable(gpumat_installed $<TARGET_OBJECTS:gpumat_formats>)
+target_link_libraries(gpumat_installed PRIVATE gpumat_command PkgConfig::SHARED_CODECS)
+set_target_properties(gpumat_installed PROPERTIES OUTPUT_NAME gpumat RUNTIME_OUTPUT_DIRECTORY installed)

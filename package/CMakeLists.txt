@@ -1,9 +1,9 @@
 # What `cmake --install` and the .deb hold, apart from the files in systemd/.
 include(CMakePackageConfigHelpers)
 
-install(TARGETS gpumatd gpumat)
+install(TARGETS gpumatd gpumat_installed)
 add_custom_target(gpumat_installable ALL)
-add_dependencies(gpumat_installable gpumatd gpumat gpumat_client gpumat_client_shared)
+add_dependencies(gpumat_installable gpumatd gpumat_installed gpumat_client gpumat_client_shared)
 
 # ---- The C library. The archive holds the protocol's code, and leaves msgpack-c to the program.
 

@@ -8,6 +8,13 @@ file(GLOB_RECURSE archives ${usr}/lib/*.a)
 execute_process(COMMAND strip --strip-debug --remove-section=.comment ${archives} COMMAND_ERROR_IS_FATAL ANY)
 file(RENAME ${usr}/share/zsh/site-functions ${usr}/share/zsh/vendor-completions)
 
+# Debian requires a changelog. The history is in the commits, so this has only the entry for this package.
+string(TIMESTAMP date "%a, %d %b %Y %H:%M:%S +0000" UTC)
+file(WRITE ${doc}/changelog.Debian
+     "gpumat (${CPACK_PACKAGE_VERSION}-${CPACK_DEBIAN_PACKAGE_RELEASE}) unstable; urgency=medium\n\n"
+     "  * Built from gpumat ${CPACK_PACKAGE_VERSION}.\n\n -- ${CPACK_PACKAGE_CONTACT}  ${date}\n")
+execute_process(COMMAND gzip -9n ${doc}/changelog.Debian COMMAND_ERROR_IS_FATAL ANY)
+
 file(RENAME ${doc}/LICENSE ${doc}/copyright)
 file(CREATE_LINK copyright ${doc}/LICENSE SYMBOLIC)
 if(CPACK_GPUMAT_CUDA)

@@ -2,7 +2,8 @@
 set(here ${CMAKE_CURRENT_LIST_DIR})
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
-set(CPACK_PACKAGE_CONTACT "The gpumat authors" CACHE STRING "The package's maintainer, as NAME <ADDRESS>")
+set(CPACK_PACKAGE_CONTACT "" CACHE STRING "The package's maintainer, as NAME <ADDRESS>")
+set(CPACK_PROJECT_CONFIG_FILE ${here}/maintainer.cmake)
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "matrix jobs on a GPU, through a Unix socket")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "The daemon turns a formula for one cell into a CUDA kernel, and runs it for
@@ -39,7 +40,7 @@ endif()
 
 # The archives that were found are linked in, so their licences must go along.
 get_cmake_property(variables CACHE_VARIABLES)
-list(FILTER variables EXCLUDE REGEX "^CUDA")
+list(FILTER variables EXCLUDE REGEX "^(CUDA|PNG|ZLIB)")
 foreach(variable ${variables})
   if(${variable} MATCHES "^/[^;]*\\.a$")
     list(APPEND CPACK_GPUMAT_ARCHIVES ${${variable}})

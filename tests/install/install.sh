@@ -42,7 +42,7 @@ from_deb() {
   build=$(readlink -f "$1")
   quietly cpack --config "$build/CPackConfig.cmake" -B "$work/package" -D CPACK_DEBIAN_COMPRESSION_TYPE=gzip
   deb=$(echo "$work"/package/gpumat_*.deb)
-  [[ $(dpkg-deb --field "$deb" Depends) == *libc6*libsystemd0* ]] || fail 'the linked libraries are not depended on'
+  [[ $(dpkg-deb --field "$deb" Depends) == *libc6*libpng*libsystemd0*zlib1g* ]] || fail 'the linked libraries are not depended on'
   quietly apt-get --simulate --no-install-recommends install "$deb"
 
   mkdir -p "$root"/var/lib/dpkg/{info,updates} "$root/etc"

@@ -1,0 +1,10 @@
+# Runs in CPack. The maintainer is whoever makes the package, named as for Debian's own tools.
+if(CPACK_PACKAGE_CONTACT MATCHES "<.+>")
+  return()
+elseif("$ENV{DEBEMAIL}" MATCHES "<.+>")
+  set(CPACK_PACKAGE_CONTACT "$ENV{DEBEMAIL}")
+elseif("$ENV{DEBEMAIL}" MATCHES "@" AND "$ENV{DEBFULLNAME}" MATCHES ".")
+  set(CPACK_PACKAGE_CONTACT "$ENV{DEBFULLNAME} <$ENV{DEBEMAIL}>")
+else()
+  set(CPACK_PACKAGE_CONTACT "Local build <no-address@gpumat.invalid>")
+endif()
