@@ -21,7 +21,7 @@ static const void *input_on_device(Job *job, const Input *input) {
   return input->on_device ? input->on_device : job_input(job, &input->values);
 }
 
-bool load_inputs(Job *job, const Program *program, Frame *frame) {
+static bool load_inputs(Job *job, const Program *program, Frame *frame) {
   for (int i = 0; i < program->array_count; i++) {
     const Array *array = &program->arrays[i];
     if (array->storage == ARRAY_INPUT && !frame->data[i])

@@ -12,9 +12,6 @@ int64_t array_bytes(const Program *program, int index, int64_t copies);
 // zeros, unless an input or a wavefront overwrites them.
 bool open_frame(Job *job, const Program *program, int64_t teams, Frame *frame);
 
-// Only the inputs, for a planner that wants to look at them first.
-bool load_inputs(Job *job, const Program *program, Frame *frame);
-
 // Writes an array of every item: as one array, or as nested lists if their shapes differ.
 bool write_array(Job *job, const Program *program, const Frame *frame, int array);
 bool reserve_array(Job *job, const Program *program, int array); // what that takes

@@ -188,5 +188,6 @@ void print_once_kernel(Sweeps *sweeps, const Statement *list, const char *name, 
   if (!list)
     return;
   print_sweeps(sweeps, list, operand("%s_statements", name).text, false, out);
-  text_add(out, "ONCE_KERNEL(%s, %s_statements)\n", name, name);
+  text_add(out, "ONCE_KERNEL(%s, %s_statements, %s)\n", name, name,
+           *sweeps->only_if.text ? sweeps->only_if.text : "true");
 }

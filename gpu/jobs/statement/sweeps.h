@@ -15,6 +15,7 @@ typedef struct {
   bool is_swapped[MAX_ARRAYS];
   bool (*substitute)(Printer *printer, const Expr *expr, Operand *value); // see Printer
   void *context;
+  Operand only_if; // if not empty: the items that a once kernel takes, as an expression of `it`
 } Sweeps;
 
 // Adds the spare arrays that a list needs. Call it for every list before printing the program's preamble.

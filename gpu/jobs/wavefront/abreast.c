@@ -33,24 +33,24 @@ static bool is_same_but_for_parts(const Tiles *tiles) {
   return !differs_by_item(&(Tiles){tiles->program}, tiles->returns->tally);
 }
 
+static double item_instructions(const Tiles *tiles) {
+  return (double)tile_rows(tiles) * (double)tile_columns(tiles) * load_of_cell(tiles->program).instructions;
+}
+
 bool suits_abreast(const Job *job, const Tiles *tiles) {
   const Program *program = tiles->program;
-  double instructions =
-      (double)tile_rows(tiles) * (double)tile_columns(tiles) * load_of_cell(program).instructions;
   return job_forced(job, "abreast",
                     job_planned_items(job, program->request.items) >=
                         (int64_t)FEWEST_ITEMS_A_THREAD * job->device->processors) &&
-         tile_columns(tiles) <= MOST_COLUMNS && instructions <= MOST_INSTRUCTIONS && is_pure_cell(tiles) &&
-         is_same_but_for_parts(tiles);
+         tile_columns(tiles) <= MOST_COLUMNS && item_instructions(tiles) <= MOST_INSTRUCTIONS &&
+         is_pure_cell(tiles) && is_same_but_for_parts(tiles);
 }
 
 static bool prepare(Job *job, Wavefront *wavefront) {
   Tiles *tiles = wavefront->own;
   const Program *program = tiles->program;
   Front *args = &wavefront->args;
-  Load load = {(double)tile_rows(tiles) * (double)tile_columns(tiles) * load_of_cell(program).instructions *
-                   ITEMS_ABREAST / VECTOR_CELLS,
-               1};
+  Load load = {item_instructions(tiles) * ITEMS_ABREAST / VECTOR_CELLS, 1};
   wavefront->slots = (program->request.items + ITEMS_ABREAST - 1) / ITEMS_ABREAST;
   tiles->team = choose_team(job, load, wavefront->slots, INT64_MAX);
   wavefront->round_steps = 1;

@@ -15,12 +15,12 @@ typedef struct {
   long long from, to;
   void *scratch; // the borders between bands or strips; on the CPU, the diagonals
   long long scratch_rows, scratch_columns, scratch_words;
-  Slots slots; // on the CPU, only count[0]: the items
+  Slots slots;                // on the CPU, only count[0]: the items
+  unsigned long long *ticket; // zero at each launch
   // For lanes only
   int least_letter, letters;
   // For strips only
   long long first_strip, end_strip, strips;
-  unsigned long long *ticket;
   unsigned *strips_done; // for each item
   void *paused;          // for each item, strip and lane, what it needs to go on in the next launch
 } Front;

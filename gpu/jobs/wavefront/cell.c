@@ -180,13 +180,19 @@ static void print_branch(CellPrinter *cell, const Statement *statement, bool eva
   text_append(out, "} else ");
 }
 
+static bool may_cover(const Program *program, const Statement *fixed, CellRange range) {
+  if (range == CELLS_INSIDE_PLAIN_ROW && !fixed->index[program->order.outer])
+    return false;
+  return range == CELLS_ANYWHERE ||
+         !(range == CELLS_OUTSIDE ? is_inside_table(program, fixed) : is_outside_table(fixed));
+}
+
 static void print_general(CellPrinter *cell, const Statement *general, CellRange range) {
   const Program *program = cell->printer.program;
   const Statement *fixed[MAX_STATEMENTS];
   int table = general->target->array, count = fixed_statements(program, table, fixed);
   for (int i = 0; i < count; i++)
-    if (range == CELLS_ANYWHERE ||
-        !(range == CELLS_INSIDE ? is_outside_table(fixed[i]) : is_inside_table(program, fixed[i])))
+    if (may_cover(program, fixed[i], range))
       print_branch(cell, fixed[i], general == first_general_statement(program, table));
   if (range != CELLS_OUTSIDE)
     print_branch(cell, general, true);
@@ -197,7 +203,7 @@ void print_cell(CellPrinter *cell, CellRange range) {
   const Program *program = cell->printer.program;
   text_add(cell->printer.out,
            "const bool inside = false, in_table = %s;\nOutcome outcome = {0, false}, *o = &outcome;\n",
-           range == CELLS_INSIDE ? "true" : "false");
+           range == CELLS_INSIDE || range == CELLS_INSIDE_PLAIN_ROW ? "true" : "false");
   for (int table = 0; table < program->array_count; table++)
     if (program->arrays[table].is_table)
       declare_cell(cell, table);

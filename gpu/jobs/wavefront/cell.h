@@ -29,7 +29,8 @@ void print_axes(const Program *program, Axes axes, Text *out);
 // Prints `bool is_definedN(const Item *, i64 i0, i64 i1)` for each table N.
 void print_definitions(const Program *program, Text *out);
 
-typedef enum { CELLS_ANYWHERE, CELLS_INSIDE, CELLS_OUTSIDE } CellRange;
+// A plain row is one turn of the outer loop that no statement singles out.
+typedef enum { CELLS_ANYWHERE, CELLS_INSIDE, CELLS_INSIDE_PLAIN_ROW, CELLS_OUTSIDE } CellRange;
 
 // Prints statements that leave each table N's value in `cellN`: its edge, or 0, where nothing defines it.
 void print_cell(CellPrinter *cell, CellRange range);

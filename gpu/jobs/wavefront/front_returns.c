@@ -34,5 +34,5 @@ void print_keep_returned(const Program *program, Text *out) {
   for (int table = 0; table < program->array_count; table++)
     if (program->arrays[table].is_table)
       text_add(out, "cell%d, ", table);
-  text_append(out, "}};\nif (owns) keep_returned(it, row, column, made);\n");
+  text_append(out, "}};\nif (visit.owns) keep_returned(it, row, column, made);\n");
 }

@@ -200,6 +200,35 @@ static void print_finish(const Program *program, Fronts *fronts, CellPrinter *ce
   fronts->sweeps.context = NULL;
 }
 
+static bool substitute_part(Printer *printer, const Expr *expr, Operand *value) {
+  const Fronts *fronts = ((const CellPrinter *)printer->context)->plan;
+  int part = hoisted_index(&fronts->trapezoids.parts, expr);
+  *value = operand("parts.part%d", part);
+  return part != NONE || substitute_table_read(printer, expr, value);
+}
+
+static void print_cell_function(const Fronts *fronts, CellPrinter cell, const char *name, CellRange range) {
+  const Program *program = cell.printer.program;
+  Text *out = cell.printer.out;
+  text_add(out, "INLINE void %s(Item *it, i64 row, i64 column, Visit visit%s) {\nINDICES(row, column)\n",
+           name, range == CELLS_INSIDE_PLAIN_ROW ? ", Parts parts" : "");
+  cell.holds_edges = fronts->trapezoids.rows;
+  cell.printer.context = &cell;
+  cell.printer.substitute = range == CELLS_INSIDE_PLAIN_ROW ? substitute_part : substitute_table_read;
+  print_cell(&cell, range);
+  text_append(out, "if (visit.owns) report_fault(it, outcome, i0, i1, 0, 0);\n");
+  for (int table = 0; table < program->array_count; table++) {
+    if (program->arrays[table].is_table && fronts->trapezoids.rows)
+      text_add(out, "if (visit.shares) NEAR(%d, 0, 0) = cell%d;\n", table_number(program, table), table);
+    if (program->arrays[table].is_table)
+      text_add(out, "if (visit.owns && visit.stores) it->a%d[scratch_place(it, i0, i1)] = cell%d;\n",
+               fronts->scratch[table], table);
+  }
+  if (fronts->keeps_returns)
+    print_keep_returned(program, out);
+  text_append(out, "}\n");
+}
+
 static void print_source(const Job *job, Program *program, Fronts *fronts, Text *out) {
   CellPrinter cell = {{program, out, .substitute = substitute_table_read, .context = &cell},
                       .element = scratch_element,
@@ -207,25 +236,21 @@ static void print_source(const Job *job, Program *program, Fronts *fronts, Text 
   print_team(job, program, &fronts->sweeps.team, out);
   text_skeleton(out, "wavefront/arguments.h");
   print_layout(program, fronts, out);
+  text_add(out, "typedef %s Value;\n#define FRONTS_AT_ONCE %d\n", storage_name(program->dtype),
+           fronts->trapezoids.rows ? fronts->trapezoids.rows : 1);
   text_skeleton(out, "wavefront/skeletons/scratch.h");
   print_definitions(program, out);
   print_serial_rows(program, out);
-  print_trapezoid_layout(program, &fronts->trapezoids, fronts->scratch, out);
+  if (fronts->trapezoids.rows)
+    print_trapezoid_layout(program, &fronts->trapezoids, fronts->scratch, out);
   text_add(out, "#define KEEPS_RETURNS %d\n", fronts->keeps_returns);
   if (fronts->keeps_returns)
     print_front_returns(program, &fronts->returns, fronts->gathered, out);
-  text_append(out, "INLINE void run_cell(Item *it, i64 row, i64 column, bool owns, Value *near) "
-                   "{\nINDICES(row, column)\n");
-  print_cell(&cell, CELLS_ANYWHERE);
-  text_append(out, "if (owns) report_fault(it, outcome, i0, i1, 0, 0);\n");
-  for (int table = 0; table < program->array_count; table++)
-    if (program->arrays[table].is_table)
-      text_add(out,
-               "if (owns) it->a%d[scratch_place(it, i0, i1)] = cell%d;\nif (near) NEAR(%d, 0, 0) = cell%d;\n",
-               fronts->scratch[table], table, table_number(program, table), table);
-  if (fronts->keeps_returns)
-    print_keep_returned(program, out);
-  text_append(out, "}\n");
+  print_cell_function(fronts, cell, "run_cell", CELLS_ANYWHERE);
+  if (fronts->trapezoids.rows) {
+    print_cell_function(fronts, cell, "run_inner_cell", CELLS_INSIDE_PLAIN_ROW);
+    print_cell_function(fronts, cell, "run_margin_cell", CELLS_OUTSIDE);
+  }
   print_finish(program, fronts, &cell, out);
   if (fronts->trapezoids.rows)
     text_skeleton(out, "wavefront/skeletons/trapezoids.cuh");

@@ -2,6 +2,7 @@
 #include "gpu/jobs/wavefront/tiles.h"
 
 #include "gpu/formula/analyse.h"
+#include "gpu/formula/sparse.h"
 
 enum { MOST_LETTERS = 128 };
 
@@ -84,7 +85,8 @@ static void offer_cell(const Program *program, ExprTest *takes, void *context) {
 
 typedef struct {
   const Program *program;
-  int axis;
+  unsigned needed, allowed; // indices
+  int most_words;
   const Expr *except;
   Hoisted found;
 } Hoisting;
@@ -93,10 +95,12 @@ static bool takes_part(const Expr *expr, void *context) {
   Hoisting *h = context;
   if (expr_equal(expr, h->except))
     return true;
-  if (expr_index_mask(expr) != 1U << h->axis || index_form(expr).base != BASE_COMPUTED ||
+  unsigned mask = expr_index_mask(expr);
+  if (!(mask & h->needed) || mask & ~h->allowed || index_form(expr).base != BASE_COMPUTED ||
       !can_move(h->program, expr))
     return false;
-  if (h->found.count < MAX_HOISTED && hoisted_index(&h->found, expr) == NONE) {
+  if (h->found.count < MAX_HOISTED && h->found.words < h->most_words &&
+      hoisted_index(&h->found, expr) == NONE) {
     h->found.exprs[h->found.count++] = expr;
     h->found.words += expr->bits || expr->type == TYPE_F32 ? 1 : 2;
   }
@@ -104,25 +108,69 @@ static bool takes_part(const Expr *expr, void *context) {
 }
 
 Hoisted find_hoisted(const Program *program, int axis, const Expr *except) {
-  Hoisting hoisting = {program, axis, except};
+  Hoisting hoisting = {program, 1U << axis, 1U << axis, 2 * MAX_HOISTED, except};
   offer_cell(program, takes_part, &hoisting);
   return hoisting.found;
 }
 
+Hoisted find_row_parts(const Program *program, int most_words) {
+  Hoisting hoisting = {program, 1U << program->order.outer, 3, most_words};
+  offer_cell(program, takes_part, &hoisting);
+  return hoisting.found;
+}
+
+void print_hoisted(const Program *program, const Hoisted *hoisted, PartKind kind, Text *out) {
+  static const struct {
+    const char *type, *list, *signature, *place;
+  } kinds[] = {
+      [PARTS_OF_ROW] = {"Row", "ROW_PARTS", "row_at(Item *it, i64 at)", "at, at"},
+      [PARTS_OF_COLUMN] = {"Column", "COLUMN_PARTS", "column_at(Item *it, i64 at)", "at, at"},
+      [PARTS_OF_CELL] = {"Parts", "PARTS", "parts_at(Item *it, i64 row, i64 column)", "row, column"}};
+  const char *type = kinds[kind].type, *list = kinds[kind].list;
+  text_add(out, "#define %s(X)", list);
+  for (int i = 0; i < hoisted->count; i++)
+    text_add(out, " X(%s, part%d)", hoisted_type(hoisted->exprs[i]), i);
+  text_add(out,
+           "\n#define MEMBER(T, name) T name;\ntypedef struct {\n%s(MEMBER)\n} %s;\n"
+           "INLINE %s %s {\nINDICES(%s)\nconst bool inside = false;\n%s made;\n",
+           list, type, type, kinds[kind].signature, kinds[kind].place, type);
+  Printer printer = {program, out};
+  for (int i = 0; i < hoisted->count; i++)
+    print_assignment(&printer, operand("made.part%d", i), hoisted->exprs[i]);
+  text_append(out, "return made;\n}\n");
+}
+
 typedef struct {
   const Program *program;
+  bool must_be_own;
   const Expr *found;
 } Scattered;
 
+static bool is_own_input(const Program *program, const Expr *read) {
+  const Array *array = &program->arrays[read->array];
+  bool is_own =
+      array->rank == 2 && !array_is_sparse(array) && array->dtype != GM_BOOL && array->dtype != GM_FLOAT16;
+  for (int axis = 0; is_own && axis < 2; axis++)
+    is_own = read->args[axis]->op == OP_VARIABLE && index_is_inside(program, read, axis);
+  return is_own;
+}
+
 static bool takes_scattered(const Expr *expr, void *context) {
   Scattered *s = context;
-  if (!s->found && expr->op == OP_READ && expr_index_mask(expr) == 3 && can_move(s->program, expr))
+  if (!s->found && expr->op == OP_READ && expr_index_mask(expr) == 3 && can_move(s->program, expr) &&
+      (!s->must_be_own || is_own_input(s->program, expr)))
     s->found = expr;
   return s->found != NULL;
 }
 
 const Expr *find_scattered_read(const Program *program) {
   Scattered scattered = {program};
+  offer_cell(program, takes_scattered, &scattered);
+  return scattered.found;
+}
+
+const Expr *find_own_input(const Program *program) {
+  Scattered scattered = {program, true};
   offer_cell(program, takes_scattered, &scattered);
   return scattered.found;
 }

@@ -38,30 +38,19 @@ Load load_of_cell(const Program *program) {
 
 bool open_wavefront_frame(Job *job, Wavefront *wavefront, int64_t teams) {
   Program *program = wavefront->program;
-  const Statement *finish = wavefront->plan_finishes ? NULL : program->finish;
-  Load before = load_of_statements(program, program->setup), after = load_of_statements(program, finish);
-  Sweeps *once = &wavefront->once;
-  *once = (Sweeps){job, program,
-                   choose_team(job, before.instructions > after.instructions ? before : after,
-                               program->request.items, INT64_MAX),
-                   .substitute = substitute_returned, .context = &wavefront->returns};
-  if (!prepare_sweeps(once, program->setup) || !open_frame(job, program, teams, &wavefront->args.work.frame))
+  Once *once = &wavefront->once;
+  if (!plan_once(job, program, wavefront->plan_finishes ? NULL : program->finish, once) ||
+      !open_frame(job, program, teams, &wavefront->args.work.frame))
     return false;
-  if (!program->setup && !finish)
+  if (!once->setup && !once->finish)
     return true;
+  once->sweeps.substitute = substitute_returned;
+  once->sweeps.context = &wavefront->returns;
+  if (wavefront->empty.module)
+    once->sweeps.only_if = has_cells(program);
   Text source = {0};
-  print_team(job, program, &once->team, &source);
-  print_once_kernel(once, program->setup, "run_setup", &source);
-  print_once_kernel(once, finish, "run_finish", &source);
-  return (wavefront->once_module = job_compile(job, &source)) &&
-         open_meeting(job, &once->team, &wavefront->once_work);
-}
-
-static void run_once(Job *job, Wavefront *wavefront, const char *kernel) {
-  Work *work = &wavefront->once_work;
-  work->frame = wavefront->args.work.frame;
-  work->end_item = wavefront->program->request.items;
-  launch_team(job, &wavefront->once.team, wavefront->once_module, kernel, work, sizeof *work);
+  print_team(job, program, &once->sweeps.team, &source);
+  return compile_once(job, once, &source);
 }
 
 static const WavefrontPlan *choose_plan(Job *job, const Program *program) {
@@ -126,8 +115,13 @@ Slice wavefront_advance(Job *job, void *state) {
     reference_wavefront(wavefront);
     return SLICE_LAST;
   }
-  if (args->work.end_item == 0 && program->setup)
-    run_once(job, wavefront, "run_setup");
+  if (args->work.end_item == 0) {
+    run_setup(job, &wavefront->empty, &args->work.frame);
+    run_finish(job, &wavefront->empty, &args->work.frame);
+    if (wavefront->slots == 0)
+      return SLICE_LAST;
+    run_setup(job, &wavefront->once, &args->work.frame);
+  }
   if (args->work.end_item > 0) {
     int64_t done = args->work.first_item * 1000 +
                    (args->work.end_item - args->work.first_item) *
@@ -141,8 +135,7 @@ Slice wavefront_advance(Job *job, void *state) {
   wavefront->plan->run(job, wavefront);
   if (args->work.end_item < wavefront->slots || args->to < wavefront->round_steps)
     return SLICE_ENQUEUED;
-  if (program->finish && !wavefront->plan_finishes)
-    run_once(job, wavefront, "run_finish");
+  run_finish(job, &wavefront->once, &args->work.frame);
   return SLICE_LAST;
 }
 

@@ -3,39 +3,70 @@
 
 #include <math.h>
 
-enum { WORTH_SORTING = 32, LENGTH_CLASSES = 1 << 16, WAVES_A_LAUNCH = 8 };
+enum { WORTH_SORTING = 32, LENGTH_CLASSES = 1 << 16 };
 
 // ---- The order of a ragged batch
 
-// A warp runs as long as its longest item, and a launch as long as its last block: so like lengths go
-// together, the longest first. A counting sort keeps this cheap beside the tables.
-static const int *sorted_by_length(Job *job, const int64_t *offsets, int64_t count, int64_t longest) {
-  int64_t step = longest / LENGTH_CLASSES + 1, classes = longest / step + 1;
-  int *starts = job_alloc_host(job, (classes + 1) * (int64_t)sizeof(int)),
-      *order = job_alloc_host(job, count * (int64_t)sizeof(int));
-  int *on_device = job_alloc(job, count * (int64_t)sizeof(int));
-  if (!job_ok(job))
-    return NULL;
-  for (int64_t item = 0; item < count; item++)
-    starts[classes - (offsets[item + 1] - offsets[item]) / step]++;
-  for (int64_t rank = 0; rank < classes; rank++)
-    starts[rank + 1] += starts[rank];
-  for (int64_t item = 0; item < count; item++)
-    order[starts[classes - 1 - (offsets[item + 1] - offsets[item]) / step]++] = (int)item;
-  return job_upload(job, on_device, order, count * (int64_t)sizeof(int)) ? on_device : NULL;
+// The ragged inputs that give the tables their extents along one batch axis. The first decides the order.
+typedef struct {
+  const Input *inputs[2];
+  int64_t step; // of length, from one class to the next
+} Lengths;
+
+static int64_t length_at(const Input *input, int64_t place) {
+  return input->offsets[place + 1] - input->offsets[place];
 }
 
-bool sort_batch(Job *job, Tiles *tiles) {
-  const Program *program = tiles->program;
-  if (job->executor != EXECUTOR_CUDA || program->request.batch_rank > 2 ||
-      !job_forced(job, "sorted", program->request.items >= WORTH_SORTING))
-    return true;
+// Class 0 has the longest, and `classes` those without cells.
+static int64_t class_of(const Lengths *lengths, int64_t classes, int64_t place) {
+  int64_t length = length_at(lengths->inputs[0], place);
+  bool is_empty = length == 0 || (lengths->inputs[1] && length_at(lengths->inputs[1], place) == 0);
+  return is_empty ? classes : classes - 1 - length / lengths->step;
+}
+
+// A warp runs as long as its longest item, and a launch as long as its last block: so like lengths go
+// together, the longest first. A counting sort keeps this cheap beside the tables.
+static Sorted sorted_by_length(Job *job, Lengths lengths, int64_t count) {
+  int64_t longest = lengths.inputs[0]->shape[0];
+  lengths.step = longest / LENGTH_CLASSES + 1;
+  int64_t classes = longest / lengths.step + 1, bytes = count * (int64_t)sizeof(int);
+  int *starts = job_alloc_host(job, (classes + 2) * (int64_t)sizeof(int)),
+      *order = job_alloc_host(job, bytes);
+  int *on_device = job_alloc(job, bytes);
+  if (!job_ok(job))
+    return (Sorted){0};
+  for (int64_t place = 0; place < count; place++)
+    starts[class_of(&lengths, classes, place) + 1]++;
+  for (int64_t rank = 0; rank < classes; rank++)
+    starts[rank + 1] += starts[rank];
+  Sorted sorted = {on_device, starts[classes]};
+  for (int64_t place = 0; place < count; place++)
+    order[starts[class_of(&lengths, classes, place)]++] = (int)place;
+  job_upload(job, on_device, order, bytes);
+  return sorted;
+}
+
+static Lengths lengths_along(const Program *program, int batch_axis) {
+  Lengths lengths = {0};
+  for (int axis = 0, found = 0; axis < 2; axis++) {
+    const Dimension *extent = table_axis(program, axis);
+    const Input *input = extent->least < extent->size ? program->arrays[extent->ragged_array].input : NULL;
+    if (input && input->batch_axis == batch_axis)
+      lengths.inputs[found++] = input;
+  }
+  return lengths;
+}
+
+bool sort_batch(Job *job, Tiles *tiles, bool has_empty_tables) {
+  const FormulaRequest *request = &tiles->program->request;
+  bool sorts = job->executor == EXECUTOR_CUDA && request->batch_rank <= 2 &&
+               (has_empty_tables || job_forced(job, "sorted", request->items >= WORTH_SORTING));
   for (int axis = 0; axis < 2; axis++) {
-    const Dimension *lengths = table_axis(program, axis);
-    const Input *input = lengths->least < lengths->size ? program->arrays[lengths->ragged_array].input : NULL;
-    if (input && !tiles->sorted[input->batch_axis] && program->request.batch[input->batch_axis] <= INT32_MAX)
-      tiles->sorted[input->batch_axis] =
-          sorted_by_length(job, input->offsets, program->request.batch[input->batch_axis], lengths->size);
+    Lengths lengths = lengths_along(tiles->program, axis);
+    int64_t count = request->batch_rank == 2 ? request->batch[axis] : request->items;
+    tiles->sorted[axis] = sorts && lengths.inputs[0] && count <= INT32_MAX
+                              ? sorted_by_length(job, lengths, count)
+                              : (Sorted){NULL, count};
   }
   return job_ok(job);
 }
@@ -46,11 +77,11 @@ static int64_t slots_in_block(const Tiles *tiles) {
 
 static Slots arrange_slots(const Tiles *tiles) {
   const FormulaRequest *request = &tiles->program->request;
-  Slots slots = {{NULL, tiles->sorted[0]}, {1, request->items}, {0, 1}};
+  Slots slots = {{NULL, tiles->sorted[0].order}, {1, tiles->sorted[0].count}, {0, 1}};
   for (int level = 0; level < 2 && tiles->inner_axis != NONE; level++) {
     int axis = level ? tiles->inner_axis : !tiles->inner_axis;
-    slots.order[level] = tiles->sorted[axis];
-    slots.count[level] = request->batch[axis];
+    slots.order[level] = tiles->sorted[axis].order;
+    slots.count[level] = tiles->sorted[axis].count;
     slots.stride[level] = axis ? 1 : request->batch[1];
   }
   int64_t multiple = tiles->lookup.expr ? slots_in_block(tiles) : 1;
@@ -69,8 +100,8 @@ static int64_t open_borders(Job *job, Wavefront *wavefront, const Tiles *tiles, 
   int64_t block_bytes = tile_rows(tiles) * passed_words(tiles) * 4 * (TILE_THREADS / tiles->shape.lanes);
   int64_t needed = (wavefront->slots + slots_in_block(tiles) - 1) / slots_in_block(tiles);
   double affordable = (double)job->device->memory_bytes / 32 / (double)(block_bytes + 1);
-  int64_t blocks =
-      (int64_t)fmax(1, fmin(fmin((double)needed, (double)(WAVES_A_LAUNCH * resident)), affordable));
+  int64_t blocks = (int64_t)fmax(1, fmin(fmin((double)needed, (double)resident), affordable));
+  wavefront->args.ticket = job_alloc(job, 8);
   wavefront->args.scratch_rows = tile_rows(tiles);
   wavefront->args.scratch = job_alloc(job, blocks * block_bytes);
   return blocks;
@@ -112,6 +143,8 @@ static bool run(Job *job, Wavefront *wavefront) {
   const Tiles *tiles = wavefront->own;
   const Work *work = &wavefront->args.work;
   int64_t blocks = (work->end_item - work->first_item + slots_in_block(tiles) - 1) / slots_in_block(tiles);
+  if (has_bands(tiles))
+    job_fill(job, wavefront->args.ticket, 0, 8);
   Launch launch = {blocks < tiles->most_blocks ? blocks : tiles->most_blocks, TILE_THREADS};
   return job_launch(job, tiles->kernel, launch, &wavefront->args, sizeof wavefront->args);
 }

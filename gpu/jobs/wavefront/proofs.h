@@ -21,7 +21,7 @@ typedef struct {
 // ---- survey.c
 
 // Looks at the integer inputs, and at those of the working type if `with_reals`; but only where the tables
-// are large enough to repay it.
+// are large enough to repay it. The frame must be open.
 bool survey_inputs(Job *job, Wavefront *wavefront, bool with_reals, Proofs *proofs);
 
 // ---- signs.c

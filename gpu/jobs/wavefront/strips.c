@@ -46,6 +46,16 @@ static bool prepare(Job *job, Wavefront *wavefront) {
   return (tiles->kernel = job_kernel(job, job_compile(job, &source), "run_strips"));
 }
 
+// A few strips that touch memory for each cell are spread out, since a multiprocessor has one way to it.
+static Launch launch_for(Job *job, const Tiles *tiles, int64_t strips) {
+  int64_t warps = (strips + job->device->processors - 1) / job->device->processors;
+  bool spreads = accesses_of_cell(tiles, tiles->shape) > 0 && warps * WARP_LANES < TILE_THREADS;
+  int threads = spreads ? (int)warps * WARP_LANES : TILE_THREADS;
+  int64_t blocks = (strips * WARP_LANES + threads - 1) / threads,
+          resident = job_resident_blocks(job, tiles->kernel, TILE_THREADS, 0);
+  return (Launch){blocks < resident ? blocks : resident, threads};
+}
+
 static bool run(Job *job, Wavefront *wavefront) {
   const Tiles *tiles = wavefront->own;
   Front *args = &wavefront->args;
@@ -60,11 +70,8 @@ static bool run(Job *job, Wavefront *wavefront) {
   if (args->from == 0 && tiles->returns->tally)
     job_fill(job, args->strips_done, 0, items * 4);
   job_fill(job, args->ticket, 0, 8);
-  int64_t blocks =
-      (items * (args->end_strip - args->first_strip) * WARP_LANES + TILE_THREADS - 1) / TILE_THREADS;
-  int64_t resident = job_resident_blocks(job, tiles->kernel, TILE_THREADS, 0);
-  return job_launch(job, tiles->kernel, (Launch){blocks < resident ? blocks : resident, TILE_THREADS}, args,
-                    sizeof *args);
+  return job_launch(job, tiles->kernel, launch_for(job, tiles, items * (args->end_strip - args->first_strip)),
+                    args, sizeof *args);
 }
 
 const WavefrontPlan strips_plan = {prepare, run};

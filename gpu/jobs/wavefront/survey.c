@@ -1,7 +1,7 @@
 // One pass over a wavefront's inputs, for their least and greatest elements.
 #include "gpu/jobs/wavefront/proofs.h"
 
-#include "gpu/jobs/statement/storage.h"
+#include "gpu/formula/print.h"
 
 enum { SURVEY_THREADS = 256, CELLS_FOR_EACH_ELEMENT = 8, MOST_ELEMENTS_AT_HAND = 4096 };
 static const double WORTHWHILE_GPU_CELLS = 3e7, WORTHWHILE_CPU_CELLS = 1e6;
@@ -72,35 +72,35 @@ static bool survey_on_gpu(Job *job, const Program *program, const Frame *frame, 
   return job_download(job, proofs->findings, found, bytes);
 }
 
+static bool repays_survey(const Job *job, const Program *program, const Array *array, bool with_reals) {
+  bool tells = gm_dtype_is_float(array->dtype) ? with_reals && array->dtype == program->dtype
+                                               : array->dtype != GM_BOOL && array->dtype != GM_UINT64;
+  if (!tells || array->storage != ARRAY_INPUT || array->input->entries.starts)
+    return false;
+  double count = (double)gm_dense_count(&array->input->values),
+         cells = (double)job_planned_items(job, program->request.items) *
+                 (double)table_axis(program, 0)->size * (double)table_axis(program, 1)->size;
+  double worthwhile = job->executor == EXECUTOR_CUDA ? WORTHWHILE_GPU_CELLS : WORTHWHILE_CPU_CELLS;
+  return count > 0 && job_forced(job, "prove", cells > worthwhile && cells > CELLS_FOR_EACH_ELEMENT * count);
+}
+
 bool survey_inputs(Job *job, Wavefront *wavefront, bool with_reals, Proofs *proofs) {
   const Program *program = wavefront->program;
-  Frame *frame = &wavefront->args.work.frame;
-  bool on_gpu = job->executor == EXECUTOR_CUDA, any = false;
-  double cells = (double)job_planned_items(job, program->request.items) *
-                 (double)table_axis(program, 0)->size * (double)table_axis(program, 1)->size;
+  const Frame *frame = &wavefront->args.work.frame;
+  bool on_gpu = job->executor == EXECUTOR_CUDA, launches = false;
   for (int i = 0; i < program->array_count; i++) {
     const Array *array = &program->arrays[i];
-    bool tells = gm_dtype_is_float(array->dtype) ? with_reals && array->dtype == program->dtype
-                                                 : array->dtype != GM_BOOL && array->dtype != GM_UINT64;
-    double count = array->storage == ARRAY_INPUT && !array->input->entries.starts
-                       ? (double)gm_dense_count(&array->input->values)
-                       : 0;
-    bool repays = cells > (on_gpu ? WORTHWHILE_GPU_CELLS : WORTHWHILE_CPU_CELLS) &&
-                  cells > CELLS_FOR_EACH_ELEMENT * count;
-    proofs->is_surveyed[i] = tells && count > 0 && job_forced(job, "prove", repays);
-    any |= needs_pass(program, proofs, i);
-    proofs->findings[i] = (Findings){INT64_MAX, INT64_MIN};
-    if (proofs->is_surveyed[i] && array->input->codes)
-      proofs->findings[i] = (Findings){0, array->input->codes - 1};
-    else if (proofs->is_surveyed[i] && is_at_hand(array->input))
-      survey_on_host(survey_of(program, array->input->values.data, i, &proofs->findings[i]),
+    Findings *found = &proofs->findings[i];
+    *found = (Findings){INT64_MAX, INT64_MIN};
+    if (!(proofs->is_surveyed[i] = repays_survey(job, program, array, with_reals)))
+      continue;
+    if (array->input->codes)
+      *found = (Findings){0, array->input->codes - 1};
+    else if (on_gpu && needs_pass(program, proofs, i))
+      launches = true;
+    else
+      survey_on_host(survey_of(program, on_gpu ? array->input->values.data : frame->data[i], i, found),
                      read_as(array->dtype));
   }
-  if (!any || !load_inputs(job, program, frame))
-    return job_ok(job);
-  for (int i = 0; i < program->array_count && !on_gpu; i++)
-    if (needs_pass(program, proofs, i))
-      survey_on_host(survey_of(program, frame->data[i], i, &proofs->findings[i]),
-                     read_as(program->arrays[i].dtype));
-  return !on_gpu || survey_on_gpu(job, program, frame, proofs);
+  return !launches || survey_on_gpu(job, program, frame, proofs);
 }

@@ -80,27 +80,11 @@ static bool substitute_letter(Printer *printer, const Expr *expr, Operand *value
   return expr_equal(expr, printer->context);
 }
 
-// X(type, name) for each part, so that the CPU can hold each in an array of its own.
-static void print_hoisted(const Program *program, const Hoisted *hoisted, bool is_row, Text *out) {
-  const char *type = is_row ? "Row" : "Column", *list = is_row ? "ROW_PARTS" : "COLUMN_PARTS";
-  text_add(out, "#define %s(X)", list);
-  for (int i = 0; i < hoisted->count; i++)
-    text_add(out, " X(%s, part%d)", hoisted_type(hoisted->exprs[i]), i);
-  text_add(out,
-           "\ntypedef struct {\n%s(MEMBER)\n} %s;\nINLINE %s %s_at(Item *it, i64 at) {\nINDICES(at, at)\n"
-           "const bool inside = false;\n%s made;\n",
-           list, type, type, is_row ? "row" : "column", type);
-  Printer printer = {program, out};
-  for (int i = 0; i < hoisted->count; i++)
-    print_assignment(&printer, operand("made.part%d", i), hoisted->exprs[i]);
-  text_append(out, "return made;\n}\n");
-}
-
 static void print_lookup(const Tiles *tiles, Text *out) {
   const Lookup *lookup = &tiles->lookup;
   text_add(out, "#define HAS_LOOKUP %d\ntypedef %s Entry;\n", lookup->expr != NULL,
-           tiles->scattered          ? hoisted_type(tiles->scattered)
-           : lookup->entry_bytes > 1 ? hoisted_type(lookup->expr)
+           tiles->scattered          ? tiles->on_gpu ? own_input_type(tiles) : hoisted_type(tiles->scattered)
+                    : lookup->entry_bytes > 1 ? hoisted_type(lookup->expr)
                                      : "i8");
   if (!lookup->expr)
     return;
@@ -153,7 +137,7 @@ static void print_margin(const Tiles *tiles, CellPrinter *cell, Text *out) {
 
 static void print_stores(const Tiles *tiles, Text *out) {
   const Program *program = tiles->program;
-  for (int t = 0; t < program->array_count; t++)
+  for (int t = 0; t < program->array_count && !tiles->on_gpu; t++) // a GPU stores whole rows
     if (program->arrays[t].is_table && program->arrays[t].storage != ARRAY_UNSTORED)
       text_add(out, "it->a%d[i0 * it->s%d + i1] = cell%d;\n", t, program->table_dimension[1], t);
   for (int i = 0; i < tiles->returns->capture_count; i++) {
@@ -200,19 +184,18 @@ static void print_last_row(const Tiles *tiles, Text *out) {
 void print_tile_cell(const Tiles *tiles, Text *out) {
   const Program *program = tiles->program;
   text_skeleton(out, "wavefront/arguments.h");
-  text_add(
-      out,
-      "typedef %s Value;\nenum { TABLES = %d, OWN_TABLES = %d, PASSED = %u, PASSED_TABLES = %d };\n"
-      "typedef struct {\nValue of[TABLES];\n} Cell;\n#define MEMBER(T, name) T name;\n#define IS_PAIRED %d\n"
-      "#define SKIPS_ROWS (SHEAR || (IS_BANDED && !%d))\n",
-      tiles->proofs.table_bits ? "i32" : type_name(dtype_type(program->dtype)), tiles->holding.count,
-      tiles->holding.tables, tiles->passed, __builtin_popcount(tiles->passed), tiles->is_paired,
-      stores_in_each_row(tiles));
+  text_add(out,
+           "typedef %s Value;\nenum { TABLES = %d, OWN_TABLES = %d, PASSED = %u, PASSED_TABLES = %d };\n"
+           "typedef struct {\nValue of[TABLES];\n} Cell;\n#define IS_PAIRED %d\n"
+           "#define SKIPS_ROWS (SHEAR || (IS_BANDED && !%d))\n",
+           tiles->proofs.table_bits ? "i32" : type_name(dtype_type(program->dtype)), tiles->holding.count,
+           tiles->holding.tables, tiles->passed, __builtin_popcount(tiles->passed), tiles->is_paired,
+           stores_in_each_row(tiles));
   int shear = tiles->holding.shear, slack = (int)longest_lag(&tiles->holding) * (shear ? shear : 1);
   print_axes(program, (Axes){tiles->row_axis, shear, slack}, out);
   print_definitions(program, out);
-  print_hoisted(program, &tiles->hoisted[tiles->row_axis], true, out);
-  print_hoisted(program, &tiles->hoisted[!tiles->row_axis], false, out);
+  print_hoisted(program, &tiles->hoisted[tiles->row_axis], PARTS_OF_ROW, out);
+  print_hoisted(program, &tiles->hoisted[!tiles->row_axis], PARTS_OF_COLUMN, out);
   print_bias(tiles, out);
   print_lookup(tiles, out);
   if (tiles->is_paired)
@@ -233,5 +216,6 @@ void start_tile_source(const Job *job, const Tiles *tiles, Text *out) {
       1 << (job_forced(job, "doublings", tiles->is_paired ? 2 : 1) & 3),
       (int)(job_forced(job, "blocks", tiles->is_paired ? 3 : 4) & 15));
   print_tile_cell(tiles, out);
+  print_traffic(tiles, out);
   text_skeleton(out, "wavefront/skeletons/tile.cuh");
 }

@@ -9,8 +9,8 @@
 static const double CYCLES_A_SECOND = 1.9e9, SCHEDULERS_A_PROCESSOR = 4, BUSY_CYCLES = 1.35, LONE_CYCLES = 2;
 static const double ROW_INSTRUCTIONS = 9, BAND_INSTRUCTIONS = 8, STEP_LATENCY = 90, VISIT_LATENCY = 600,
                     RAMP_SLOWDOWN = 1.4;
-static const double STORE_INSTRUCTIONS = 40;      // each lane writes to a cache line of its own
-static const double LONGEST_BLOCK_SECONDS = 0.25; // a block cannot pause, as a strip can
+static const double ACCESS_CYCLES = 32, ACCESS_INSTRUCTIONS = 4; // each lane has a cache line of its own
+static const double LONGEST_BLOCK_SECONDS = 0.25;                // a block cannot pause, as a strip can
 enum {
   STATE_REGISTERS = 80,
   MOST_COLUMNS = 32,
@@ -18,6 +18,7 @@ enum {
   PAIRED_STATE_REGISTERS = 108,
   MOST_PAIRED_COLUMNS = 36,
   MOST_UNROLLED_INSTRUCTIONS = 1200,
+  MOST_WORDS_AHEAD = 32,
   RESIDENT_WARPS = 4
 };
 
@@ -26,7 +27,7 @@ static double instructions_in(const Tiles *tiles, const Expr *expr) {
   if (!expr || expr->op < OP_READ || hoisted_index(&tiles->hoisted[0], expr) != NONE ||
       hoisted_index(&tiles->hoisted[1], expr) != NONE)
     return 0;
-  if (expr_equal(expr, tiles->lookup.expr))
+  if (expr_equal(expr, tiles->lookup.expr) || expr_equal(expr, tiles->scattered))
     return 1;
   if (expr->op == OP_READ)
     return tiles->program->arrays[expr->array].is_table ? 0 : 6 + expr_cost(tiles->program, expr);
@@ -41,7 +42,6 @@ static double instructions_in(const Tiles *tiles, const Expr *expr) {
 static double cell_instructions(const Tiles *tiles) {
   double instructions =
       gathered_words(tile_tally(tiles)) + (tiles->program->window != NONE || tiles->holding.shear ? 3 : 0);
-  instructions += tiles->returns->stores_tables ? STORE_INSTRUCTIONS : 0;
   for (const Statement *s = tiles->program->body; s; s = s->next)
     instructions += statement_is_general(s) ? instructions_in(tiles, s->value) : 0;
   return fmax(2, instructions);
@@ -71,6 +71,7 @@ static double rows_run(const Tiles *tiles, double rows, double width) {
 static double group_instructions(const Tiles *tiles, TileShape shape, double cell, double rows,
                                  double bands) {
   double width = shape.lanes * shape.columns;
+  cell += accesses_of_cell(tiles, shape) * ACCESS_INSTRUCTIONS;
   double step = shape.columns * cell + ROW_INSTRUCTIONS * (1 + tiles->is_paired) +
                 ((double)tile_columns(tiles) > width ? BAND_INSTRUCTIONS : 0);
   // The lanes of a narrow group each read a row of their own, from a cache line of its own.
@@ -102,6 +103,9 @@ static double lanes_seconds(const Job *job, const Tiles *tiles, TileShape shape,
     bands = fmin(bands, fmax(1, mean_length(program, !tiles->row_axis) / width + 0.5));
   double each = group_instructions(tiles, shape, cell, mean_length(program, tiles->row_axis), bands);
   double by_work = blocks / job->device->processors * each * BUSY_CYCLES / CYCLES_A_SECOND;
+  double cells = items * mean_length(program, 0) * mean_length(program, 1);
+  by_work = fmax(by_work, cells / WARP_LANES * accesses_of_cell(tiles, shape) * ACCESS_CYCLES /
+                              job->device->processors / CYCLES_A_SECOND);
   double longest = longest_block_seconds(tiles, shape, cell);
   return fmax(by_work + 0.2 * longest, longest * 2 * LONE_CYCLES / RESIDENT_WARPS / BUSY_CYCLES);
 }
@@ -110,15 +114,23 @@ static double strips_seconds(const Job *job, const Tiles *tiles, TileShape shape
   double width = (double)WARP_LANES * shape.columns,
          items = (double)job_planned_items(job, tiles->program->request.items);
   double strips = ceil((double)tile_columns(tiles) / width), chunk = (double)WARP_LANES / shape.rows;
-  double instructions = shape.rows * (shape.columns * cell + ROW_INSTRUCTIONS / 2) + 60 / chunk;
-  double alone = fmax(instructions * LONE_CYCLES, (shape.rows + shape.columns) * cell * 3.5) + STEP_LATENCY;
+  double accesses = shape.rows * shape.columns * accesses_of_cell(tiles, shape),
+         traffic = accesses * ACCESS_CYCLES;
+  double instructions = shape.rows * (shape.columns * cell + ROW_INSTRUCTIONS / 2) + 60 / chunk +
+                        accesses * ACCESS_INSTRUCTIONS;
+  double alone = fmax(fmax(instructions * LONE_CYCLES, traffic), (shape.rows + shape.columns) * cell * 3.5) +
+                 STEP_LATENCY;
   double lag = WARP_LANES * RAMP_SLOWDOWN + 2 * chunk + 2 * VISIT_LATENCY / alone;
   double steps = rows_run(tiles, (double)tile_rows(tiles), width) / shape.rows + WARP_LANES;
   double schedulers = SCHEDULERS_A_PROCESSOR * job->device->processors,
          running = items * fmin(strips, ceil(steps / lag));
   double shared = fmax(alone, fmin(ceil(running / schedulers), RESIDENT_WARPS) * instructions * BUSY_CYCLES);
+  shared =
+      fmax(shared,
+           fmin(ceil(running / job->device->processors), RESIDENT_WARPS * SCHEDULERS_A_PROCESSOR) * traffic);
   double by_latency = ((double)tile_rows(tiles) / shape.rows + strips * lag) * (alone + shared) / 2;
-  double by_work = steps * strips * items / schedulers * instructions * BUSY_CYCLES * 1.15;
+  double by_work = steps * strips * items / schedulers *
+                   fmax(instructions * BUSY_CYCLES, traffic * SCHEDULERS_A_PROCESSOR) * 1.15;
   return fmax(by_latency, by_work + (items < 4 ? strips * lag * alone : 0)) / CYCLES_A_SECOND;
 }
 
@@ -168,7 +180,11 @@ static void consider(Choice *choice, TileShape shape) {
 
 static int held_words(const Tiles *tiles) {
   return __builtin_popcount(tiles->held) * tiles->value_words + tiles->hoisted[!tiles->row_axis].words +
-         gathered_words(tile_tally(tiles)) + (tiles->lookup.entry_bytes + 1) / 4;
+         own_input_words(tiles) + gathered_words(tile_tally(tiles)) + (tiles->lookup.entry_bytes + 1) / 4;
+}
+
+static bool fits_step(const Tiles *tiles, int cells, int most_cells) {
+  return cells <= most_cells && cells * own_input_words(tiles) <= MOST_WORDS_AHEAD;
 }
 
 // `lanes` is 0 if no shape fits.
@@ -189,7 +205,7 @@ TileShape choose_tile_shape(Job *job, const Tiles *tiles) {
   for (int width = 1; width <= most_columns && (width <= MOST_STRIP_COLUMNS || forced.columns) &&
                       !job_forces_plan(job, "lanes") && !tiles->lookup.expr;
        width += width < 4 ? width : 4)
-    for (int rows = 1; rows <= 8 && (rows * width <= most_cells || forced.rows); rows *= 2)
+    for (int rows = 1; rows <= 8 && (fits_step(tiles, rows * width, most_cells) || forced.rows); rows *= 2)
       consider(&choice, (TileShape){true, WARP_LANES, width, rows});
   return choice.best;
 }

@@ -34,12 +34,18 @@ static bool suits_shear(const Program *program, int shear, Executor executor) {
          !(program->finish && expr_find(program->finish->value, is_fold_over_cells, NULL));
 }
 
+static bool can_serve_return(const Program *program) {
+  Program with_cells = *program;
+  assume_cells(&with_cells);
+  return can_plan_returns(&with_cells);
+}
+
 bool suits_tiles(const Program *program, Executor executor) {
   Holding holding;
   return find_holding(program, &holding) &&
          (!holding.shear || suits_shear(program, holding.shear, executor)) &&
-         table_axis(program, 0)->least > 0 && table_axis(program, 1)->least > 0 &&
-         !has_risky_margin(program) && can_plan_returns(program);
+         (!has_empty_tables(program) || can_set_aside(program)) && !has_risky_margin(program) &&
+         can_serve_return(program);
 }
 
 // ---- Which axis is the rows
@@ -73,7 +79,7 @@ static int plain_row_axis(const Job *job, const Tiles *tiles) {
     return program->order.outer;
   bool turns = !tiles->returns->stores_tables && table_axis(program, 0)->size <= SHORT_AXIS &&
                table_axis(program, 1)->size > SHORT_AXIS;
-  return job_forced(job, "turned", turns && job->executor == EXECUTOR_CUDA) != 0;
+  return job_forced(job, "turned", turns && tiles->on_gpu) != 0;
 }
 
 static void note_wanted(Tiles *tiles, Lagged wanted) {
@@ -98,6 +104,10 @@ static void arrange(const Job *job, Tiles *tiles) {
   tiles->hoisted[!tiles->row_axis] = tiles->holding.shear
                                          ? (Hoisted){0}
                                          : find_hoisted(tiles->program, !tiles->row_axis, tiles->lookup.expr);
+  if (tiles->on_gpu)
+    tiles->scattered = tiles->lookup.expr ? NULL : find_own_input(tiles->program);
+  else if (is_pure_cell(tiles))
+    tiles->scattered = find_scattered_read(tiles->program);
   // Only Hopper and later have instructions for pairs of 16-bit integers.
   tiles->is_paired = job_forced(job, "paired", job->device->architecture >= 90) && can_pair(tiles);
   tiles->bias = tiles->is_paired ? find_bias(tiles) : (Bias){0};
@@ -145,7 +155,7 @@ static void describe(Job *job, const Tiles *tiles) {
 }
 
 static const WavefrontPlan *choose_plan(const Job *job, const Tiles *tiles) {
-  if (job->executor == EXECUTOR_CUDA)
+  if (tiles->on_gpu)
     return tiles->shape.in_strips ? &strips_plan : &lanes_plan;
   return suits_abreast(job, tiles) ? &abreast_plan : &diagonals_plan;
 }
@@ -153,23 +163,24 @@ static const WavefrontPlan *choose_plan(const Job *job, const Tiles *tiles) {
 static bool prepare(Job *job, Wavefront *wavefront) {
   Program *program = wavefront->program;
   Tiles *tiles = wavefront->own = job_alloc_host(job, sizeof *tiles);
-  if (!tiles || !plan_returns(program, &wavefront->returns))
+  bool sets_aside = has_empty_tables(program);
+  if (!tiles || (sets_aside && !set_aside_empty_tables(job, program, &wavefront->empty)) ||
+      !plan_returns(program, &wavefront->returns))
     return false;
   tiles->program = program;
+  tiles->on_gpu = job->executor == EXECUTOR_CUDA;
   tiles->returns = &wavefront->returns;
   find_holding(program, &tiles->holding);
   wavefront->plan_finishes = wavefront->returns.is_complete;
-  if (!open_wavefront_frame(job, wavefront, 1) || !sort_batch(job, tiles) ||
+  if (!open_wavefront_frame(job, wavefront, 1) || !sort_batch(job, tiles, sets_aside) ||
       !survey_inputs(job, wavefront, may_be_plain(program), &tiles->proofs))
     return false;
   prove_signs(program, &tiles->proofs);
   prove_intervals(program, wavefront->returns.tally, &tiles->proofs);
   tiles->value_words = tiles->proofs.table_bits || program->dtype == GM_FLOAT32 ? 1 : 2;
   arrange_plainly(job, tiles);
-  if (job->executor == EXECUTOR_CUDA)
+  if (tiles->on_gpu)
     choose_for_gpu(job, tiles);
-  else if (is_pure_cell(tiles))
-    tiles->scattered = find_scattered_read(program);
   put_left_neighbour_last(program, tiles->row_axis);
   wavefront->plan = choose_plan(job, tiles);
   if (!job_ok(job) || !wavefront->plan->prepare(job, wavefront))

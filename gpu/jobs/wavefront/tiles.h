@@ -5,10 +5,10 @@
 #define GPUMAT_GPU_JOBS_WAVEFRONT_TILES_H
 
 #include "gpu/jobs/wavefront/cell.h"
+#include "gpu/jobs/wavefront/hoist.h"
 #include "gpu/jobs/wavefront/tally.h"
 
 enum {
-  MAX_HOISTED = 9, // with MAX_TILE_TABLES, a strip one row high still fits TILE_SHARED_BYTES
   MAX_TILE_TABLES = 10,
   TILE_THREADS = 128,
   WARP_LANES = 32,
@@ -36,13 +36,6 @@ typedef struct {
   bool is_above, is_left;
 } Neighbour;
 
-// Parts of the cell that depend on one index only, and are worked out once for each row or column.
-typedef struct {
-  const Expr *exprs[MAX_HOISTED];
-  int count;
-  int words; // of 32 bits, to hold them all
-} Hoisted;
-
 // A part of the cell that depends on the row only through a letter, such as S[a[i],b[j]]. A block whose items
 // share their columns works it out once for each letter and column, and keeps that profile in shared memory.
 typedef struct {
@@ -66,6 +59,12 @@ typedef struct {
   int rows;    // that a lane of a strip computes in one step
 } TileShape;
 
+// The places of a batch axis that have cells, from longest to shortest.
+typedef struct {
+  const int *order; // on the device; NULL for all places in their own order
+  int64_t count;
+} Sorted;
+
 typedef struct {
   Program *program;
   const Returns *returns;
@@ -77,11 +76,12 @@ typedef struct {
   int value_words;
   Hoisted hoisted[2]; // by axis
   Lookup lookup;
-  const Expr *scattered; // on the CPU, a read that is made in a loop of its own; or NULL
+  const Expr *scattered; // a read that differs for each cell, and is made apart from it; or NULL
   Bias bias;
-  bool is_paired;       // each word holds 16-bit cells of two items
-  int inner_axis;       // the batch axis along which neighbouring slots differ; NONE for all of them
-  const int *sorted[2]; // on the device: each batch axis from longest to shortest, or NULL
+  bool on_gpu;
+  bool is_paired;   // each word holds 16-bit cells of two items
+  int inner_axis;   // the batch axis along which neighbouring slots differ; NONE for all of them
+  Sorted sorted[2]; // by batch axis
   TileShape shape;
   Kernel *kernel;
   int64_t most_blocks; // of lanes, in one launch
@@ -119,17 +119,6 @@ Neighbour neighbour_holding(const Tiles *tiles, Lagged wanted);
 
 // ---- hoist.c
 
-// Each cell waits for its left neighbour, so that should enter a chain of min or max last.
-void put_left_neighbour_last(Program *program, int row_axis);
-
-// Leaves alone whatever equals `except`, which may be NULL.
-Hoisted find_hoisted(const Program *program, int axis, const Expr *except);
-int hoisted_index(const Hoisted *hoisted, const Expr *expr);
-const char *hoisted_type(const Expr *expr);
-
-// A read of an input that differs for each cell, and would keep the CPU's cell from vectors.
-const Expr *find_scattered_read(const Program *program);
-
 // With this axis as the rows, and the batch's items differing along `inner_axis` only in their rows.
 Lookup find_lookup(const Tiles *tiles, int row_axis, int inner_axis);
 
@@ -150,6 +139,13 @@ Operand neighbour_of(const Tiles *tiles, const Statement *statement, const Expr 
 bool stores_in_each_row(const Tiles *tiles);
 bool is_pure_cell(const Tiles *tiles); // it has no fold, and neither stores nor faults
 
+// ---- traffic.c
+
+double accesses_of_cell(const Tiles *tiles, TileShape shape); // to memory, on average
+int own_input_words(const Tiles *tiles);
+const char *own_input_type(const Tiles *tiles); // as a register holds it
+void print_traffic(const Tiles *tiles, Text *out);
+
 // ---- narrow.c
 
 bool can_pair(const Tiles *tiles);
@@ -168,7 +164,7 @@ void print_bias(const Tiles *tiles, Text *out);
 
 // ---- lanes.c, strips.c, diagonals.c and abreast.c
 
-bool sort_batch(Job *job, Tiles *tiles);
+bool sort_batch(Job *job, Tiles *tiles, bool has_empty_tables);
 bool suits_abreast(const Job *job, const Tiles *tiles);
 extern const WavefrontPlan lanes_plan, strips_plan, diagonals_plan, abreast_plan;
 

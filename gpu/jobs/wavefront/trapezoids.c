@@ -2,7 +2,9 @@
 
 #include "gpu/formula/analyse.h"
 
-enum { THREADS = 256, OVERLAP = 32, NEAR_ROWS = 4, MOST_TABLES = 4, FARTHEST = 8 };
+enum { WARP = 32, FEWEST_THREADS = 192, MOST_THREADS = 256, NARROW_OVERLAP = 32, WIDE_OVERLAP = 64 };
+enum { NEAR_ROWS = 4, MOST_TABLES = 4, FARTHEST = 8, MOST_PART_WORDS = 4 };
+enum { MOST_WORDS_AHEAD = 16, MOST_UNROLLED = 400 };
 enum { LEAST_COLUMNS = 768, MOST_INSTRUCTIONS = 300, COLUMNS_TO_BEAT_A_BLOCK = 512 };
 
 // A grid takes the items one after another, while a block for each would take them side by side.
@@ -13,18 +15,44 @@ static bool repays(const Job *job, const Program *program) {
          load_of_cell(program).instructions <= MOST_INSTRUCTIONS;
 }
 
+// A wider overlap halves the barriers, and costs little while the device has room for all the blocks.
+static int rows_at_once(const Job *job, int64_t columns, int64_t sideways) {
+  bool has_room = columns <= (int64_t)(MOST_THREADS - 2 * WIDE_OVERLAP) * 4 * job->device->processors;
+  int overlap = has_room ? WIDE_OVERLAP : NARROW_OVERLAP, rows = overlap;
+  while (rows * sideways > overlap)
+    rows /= 2;
+  return rows;
+}
+
+// A row takes less time in a smaller block, so the columns are spread over all multiprocessors.
+static TeamPlan plan_blocks(const Job *job, int64_t columns, int64_t overlap) {
+  int64_t processors = job->device->processors;
+  int threads = FEWEST_THREADS;
+  while (threads < MOST_THREADS && (threads - 2 * overlap) * processors < columns)
+    threads += WARP;
+  int64_t blocks = (columns + threads - 2 * overlap - 1) / (threads - 2 * overlap);
+  blocks = blocks < 8 * processors ? blocks : 8 * processors;
+  return (TeamPlan){TEAM_GRID, threads, blocks, blocks * threads, 1};
+}
+
 Trapezoids plan_trapezoids(const Job *job, const Program *program, int64_t rows_back, int64_t sideways) {
   if (job->executor != EXECUTOR_CUDA || program->window != NONE || rows_back >= NEAR_ROWS ||
       sideways > FARTHEST || table_number(program, program->array_count) > MOST_TABLES ||
       (job_forces_any_plan(job) ? !job_forces_plan(job, "trapezoids") : !repays(job, program)))
     return (Trapezoids){0};
-  int rows = OVERLAP;
-  while (rows * sideways > OVERLAP)
-    rows /= 2;
-  int64_t owned = THREADS - 2 * sideways * rows, most = 8LL * job->device->processors;
-  int64_t blocks = (table_axis(program, !program->order.outer)->size + 2 + owned - 1) / owned;
-  blocks = blocks < most ? blocks : most;
-  return (Trapezoids){rows, (int)rows_back, (int)sideways, {TEAM_GRID, THREADS, blocks, blocks * THREADS, 1}};
+  int64_t columns = table_axis(program, !program->order.outer)->size + 2; // with the margins
+  int rows = rows_at_once(job, columns, sideways);
+  Trapezoids plan = {rows,
+                     (int)rows_back,
+                     (int)sideways,
+                     plan_blocks(job, columns, rows * sideways),
+                     find_row_parts(program, MOST_PART_WORDS),
+                     rows};
+  double size = load_of_cell(program).code_size;
+  while (plan.bunch > NEAR_ROWS &&
+         (plan.bunch * plan.parts.words > MOST_WORDS_AHEAD || plan.bunch * size > MOST_UNROLLED))
+    plan.bunch /= 2;
+  return plan;
 }
 
 Operand near_element(const Program *program, const Statement *statement, const Expr *read) {
@@ -33,48 +61,46 @@ Operand near_element(const Program *program, const Statement *statement, const E
                  (int)reach.back[1]);
 }
 
-static bool is_own_index(const Expr *index) {
-  return index->op == OP_VARIABLE && index->variables->slot < MAX_AXES;
+static void print_load_near(const Program *program, const int *scratch, Text *out) {
+  text_append(
+      out, "INLINE void load_near(Item *it, i64 row, i64 column, bool is_stored, int turn, Value *near) {\n"
+           "INDICES(row, column)\nconst Visit visit = {true, true, true, turn, near};\n");
+  Printer printer = {program, out};
+  for (int table = 0; table < program->array_count; table++) {
+    if (!program->arrays[table].is_table)
+      continue;
+    const Expr *number = program->arrays[table].table_edge;
+    Operand edge = number ? print_expr(&printer, number) : operand("0");
+    text_add(out, "NEAR(%d, 0, 0) = is_stored ? it->a%d[scratch_place(it, i0, i1)] : (Value)%s;\n",
+             table_number(program, table), scratch[table], edge.text);
+  }
+  text_append(out, "}\n");
 }
 
-// Loads each input that has a new element for every cell, or for every row.
-static bool print_touch(const Expr *read, void *context) {
-  Printer *printer = context;
-  bool suits = read->op == OP_READ && printer->program->arrays[read->array].storage == ARRAY_INPUT &&
-               expr_index_mask(read) >> printer->program->order.outer & 1;
-  for (int axis = 0; suits && axis < read->count / 2; axis++)
-    suits = is_own_index(read->args[axis]) && index_is_inside(printer->program, read, axis);
-  if (suits) {
-    Operand element = print_expr(printer, read);
-    text_add(printer->out, "sum += (f32)%s;\n", element.text);
+// How many rows at the start of the outer loop, or at its end, reach to the innermost that is singled out.
+static int64_t fixed_rows(const Program *program, bool at_start) {
+  int outer = program->order.outer;
+  IndexBase base = at_start == (program->order.direction[outer] > 0) ? BASE_ZERO : BASE_END;
+  int64_t rows = 0;
+  for (const Statement *s = program->body; s; s = s->next) {
+    IndexForm form = index_form(s->target->args[outer]);
+    int64_t depth = 1 + (base == BASE_ZERO ? form.offset : -form.offset);
+    rows = form.base == base && depth > rows ? depth : rows;
   }
-  return false;
+  return rows;
 }
 
 void print_trapezoid_layout(const Program *program, const Trapezoids *trapezoids, const int *scratch,
                             Text *out) {
   text_add(out,
-           "typedef %s Value;\n#define FRONTS_AT_ONCE %d\n#define NEAR_ROWS %d\n#define ROWS_BACK "
-           "%d\n#define SIDEWAYS %d\n"
-           "#define NEAR_LINE (BLOCK_THREADS + 2 * SIDEWAYS)\n#define NEAR_TABLES %d\n"
-           "#define NEAR(table, up, left) near[((table) * NEAR_ROWS + ((int)row - (up) & NEAR_ROWS - 1)) * "
-           "NEAR_LINE - (left)]\n",
-           storage_name(program->dtype), trapezoids->rows ? trapezoids->rows : 1, NEAR_ROWS,
-           trapezoids->rows_back, trapezoids->sideways, table_number(program, program->array_count));
-  if (!trapezoids->rows)
-    return;
-  text_append(out,
-              "INLINE void load_near(Item *it, i64 row, i64 column, Value *near) {\nINDICES(row, column)\n");
-  for (int table = 0; table < program->array_count; table++)
-    if (program->arrays[table].is_table)
-      text_add(out, "NEAR(%d, 0, 0) = it->a%d[scratch_place(it, i0, i1)];\n", table_number(program, table),
-               scratch[table]);
-  text_append(
-      out,
-      "}\nINLINE f32 touch_inputs(Item *it, i64 row, i64 column) {\nINDICES(row, column)\nf32 sum = 0;\n");
-  Printer printer = {program, out};
-  for (const Statement *s = program->body; s; s = s->next)
-    if (statement_is_general(s))
-      expr_find(s->value, print_touch, &printer);
-  text_append(out, "return sum;\n}\n");
+           "enum { NEAR_ROWS = %d, ROWS_BACK = %d, SIDEWAYS = %d, NEAR_TABLES = %d };\n"
+           "enum { NEAR_LINE = BLOCK_THREADS + 2 * SIDEWAYS };\n"
+           "#define NEAR(table, up, left) "
+           "visit.near[((table) * NEAR_ROWS + (visit.turn - (up) & NEAR_ROWS - 1)) * NEAR_LINE - (left)]\n",
+           NEAR_ROWS, trapezoids->rows_back, trapezoids->sideways,
+           table_number(program, program->array_count));
+  text_add(out, "enum { BUNCH = %d };\n#define LEADING_ROWS %lldLL\n#define TRAILING_ROWS %lldLL\n",
+           trapezoids->bunch, (long long)fixed_rows(program, true), (long long)fixed_rows(program, false));
+  print_load_near(program, scratch, out);
+  print_hoisted(program, &trapezoids->parts, PARTS_OF_CELL, out);
 }

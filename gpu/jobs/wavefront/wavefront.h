@@ -3,7 +3,7 @@
 #define GPUMAT_GPU_JOBS_WAVEFRONT_WAVEFRONT_H
 
 #include "gpu/formula/order.h"
-#include "gpu/jobs/statement/sweeps.h"
+#include "gpu/jobs/wavefront/once.h"
 
 #include "gpu/jobs/wavefront/arguments.h"
 #include "gpu/jobs/wavefront/returns.h"
@@ -26,9 +26,8 @@ struct Wavefront {
   bool one_round_at_once;
   int64_t slice; // in steps
   Module *module;
-  Sweeps once; // the statements before the tables, and those after if the plan leaves them
-  Module *once_module;
-  Work once_work;
+  Once once;  // without `return`, if the plan finishes
+  Once empty; // for the items that the plan sets aside; it has no module if there are none
   bool plan_finishes;
   Returns returns;
   void *own; // the plan's

@@ -204,6 +204,10 @@ void try_random_wavefront(Trial *trial, Tally *tally) {
     say(&trial->params, ", window: %d", DRAW_NUMBER(trial, 0, 1, 3, 10, 40));
     trial->risk = RISK_OF_METHOD; // it can leave a fold in return empty
   }
+  // An empty item has no first or last cell to read, which is the only fault that it may bring.
+  trial->has_empty_items = trial->risk <= RISK_BOUNDS && gm_dtype_is_float(trial->dtype) && trial->seed % 2;
+  if (trial->has_empty_items)
+    trial->risk = RISK_BOUNDS;
   if (g.is_near && trial->on->is_cuda && !one_in(trial, 5))
     draw_tiles(trial);
   else if (g.is_near && !trial->on->is_cuda && !one_in(trial, 4))

@@ -64,8 +64,9 @@ static void draw_data(Trial *trial, Data *data) {
   for (int axis = 0; axis < TRIAL_AXES; axis++)
     for (int item = 0; trial->is_ragged[axis] && item < MOST_ITEMS; item++) {
       int64_t longest = trial->lengths[axis], least = longest < 2 ? longest : 2;
+      int64_t length = least + draw(trial, (int)(longest - least + 1));
       data->offsets[axis][item + 1] =
-          data->offsets[axis][item] + least + draw(trial, (int)(longest - least + 1));
+          data->offsets[axis][item] + (trial->has_empty_items && one_in(trial, 4) ? 0 : length);
     }
   for (int i = 0; i < trial->input_count; i++) {
     const TrialInput *input = &trial->inputs[i];

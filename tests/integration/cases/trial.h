@@ -33,6 +33,7 @@ typedef struct Trial {
   int input_count;
   int batch_rank;
   bool is_ragged[TRIAL_AXES]; // for an axis that comes first in each input that has it
+  bool has_empty_items;
   int64_t lengths[TRIAL_AXES], batch[2];
   void (*add_leaf)(struct Trial *trial);
   void (*draw_lengths)(struct Trial *trial);

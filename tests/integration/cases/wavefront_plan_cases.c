@@ -178,6 +178,85 @@ static void affine_gaps_under_every_plan(void **state) {
       check_alignment(on, forces[plan], shapes[i][0], shapes[i][1]);
 }
 
+// ---- An input and a stored table with a cell for each cell
+
+// The least cost of a walk from each cell to the last.
+static void check_walks(const TestExecutor *on, const char *force, GmDtype dtype, int rows, int columns) {
+  int cells = 2 * rows * columns;
+  double *d = whole_numbers(cells, 9, 5);
+  GmDense c = *TEST_ARRAY(dtype, whole_numbers(cells, 1, 0), 2, rows, columns);
+  for (int at = cells - 1; at >= 0; at--) {
+    (gm_dtype_is_float(dtype) ? gm_store_real(dtype, (void *)c.data, at, d[at])
+                              : gm_store_integer(dtype, (void *)c.data, at, (int64_t)d[at]));
+    d[at] += fmin(at / columns % rows < rows - 1 ? d[at + columns] + 1 : 51,
+                  at % columns < columns - 1 ? d[at + 1] : 50);
+  }
+  const char *formula = "edge D = 50; D[i,j] = c[i,j] + min(D[i+1,j] + 1, D[i,j+1]); return D";
+  const GmValue *result = case_call(
+      on, "wavefront", "{formula: %s, inputs: {c: %A}, batch: ['c'], force: %s}", formula, &c, force);
+  check_cells(on, result, "value", 0, d, (size_t)cells);
+  free((void *)c.data), free(d);
+}
+
+static void cells_move_in_runs_where_aligned(void **state) {
+  const TestExecutor *on = *state;
+  const char *const forces[] = {"strips,rows=2,columns=4,slice=9", "lanes,lanes=4,columns=8",
+                                "lanes,lanes=2,columns=6", "strips,rows=4,columns=2", "strips,turned=1"};
+  const GmDtype dtypes[] = {GM_FLOAT32, GM_UINT8, GM_FLOAT64, GM_INT16, GM_FLOAT32};
+  const int shapes[][2] = {{1, 1}, {5, 64}, {71, 133}, {66, 270}};
+  for (size_t plan = 0; plan < COUNT_OF(forces) && on->is_cuda; plan++)
+    for (size_t i = 0; i < COUNT_OF(shapes) && tries_plan(on, forces, plan); i++)
+      check_walks(on, forces[plan], dtypes[plan], shapes[i][0], shapes[i][1]);
+  check_walks(on, "", GM_FLOAT32, on->is_gpu ? 1000 : 30, on->is_gpu ? 2052 : 36);
+}
+
+// ---- Empty sequences
+
+static double edit_distance(const char *a, int64_t m, const char *b, int64_t n) {
+  return !m || !n ? (double)(m + 2 * n)
+                  : fmin(fmin(edit_distance(a, m - 1, b, n) + 1, edit_distance(a, m, b, n - 1) + 2),
+                         edit_distance(a, m - 1, b, n - 1) + (a[m - 1] != b[n - 1]));
+}
+
+static void check_with_empty(const TestExecutor *on, const char *force, bool is_zipped, const int64_t *at_a,
+                             const int64_t *at_b) {
+  const char *a = "abcabbacbca", *b = "bcaacbcabba";
+  const char *formula = "edge D = 0; D[i,-1] = i + 1; D[-1,j] = 2 * (j + 1)\n"
+                        "D[i,j] = min(D[i-1,j] + 1, D[i,j-1] + 2, D[i-1,j-1] + (a[i] != b[j]))\n"
+                        "return 10 * D[end,end] + size(a)";
+  double expected[16];
+  for (int pair = 0; pair < 16; pair++) {
+    const int64_t *x = at_a + (is_zipped ? pair % 4 : pair / 4), *y = at_b + pair % 4;
+    expected[pair] = 10 * edit_distance(a + *x, x[1] - *x, b + *y, y[1] - *y) + (double)(x[1] - *x);
+  }
+  const GmValue *result =
+      case_call(on, "wavefront",
+                is_zipped ? "{formula: %s, inputs: {a: {values: %s, offsets: %A}, b: {values: %s, offsets: "
+                            "%A}}, force: %s, batch: ['a+b']}"
+                          : "{formula: %s, inputs: {a: {values: %s, offsets: %A}, b: {values: %s, offsets: "
+                            "%A}}, force: %s, batch: ['a', 'b']}",
+                formula, a, TEST_ARRAY(GM_INT64, at_a, 5), b, TEST_ARRAY(GM_INT64, at_b, 5), force);
+  check_cells(on, result, "value", 0, expected, is_zipped ? 4 : 16);
+  if (!is_reference(on))
+    assert_contains(test_string(result, "run.plan"), on->is_cuda ? "register tiles" : "anti-diagonals");
+}
+
+static void empty_sequences_leave_the_rest_in_tiles(void **state) {
+  const TestExecutor *on = *state;
+  const char *const forces[] = {"lanes,lanes=2,columns=2,lookup=1,prove=1", "strips,rows=1,columns=1", ""};
+  const int64_t some[] = {0, 5, 5, 11, 11}, others[] = {0, 0, 6, 6, 11}, most[] = {0, 2, 7, 11, 11};
+  for (size_t plan = on->is_cuda ? 0 : 2; plan < COUNT_OF(forces); plan++) {
+    if (on->is_cuda && !tries_plan(on, forces, plan))
+      continue;
+    check_with_empty(on, forces[plan], false, some, others);
+    check_with_empty(on, forces[plan], true, most, others);
+    check_with_empty(on, forces[plan], true, some, others); // no item has cells
+  }
+  case_refused(on, GM_OUT_OF_BOUNDS, "wavefront",
+               "{formula: %s, inputs: {a: {values: 'abc', offsets: [0, 3, 3]}, b: 'ab'}, batch: ['a']}",
+               "D[i,-1] = i; D[i,j] = D[i,j-1] + a[i] + b[j]");
+}
+
 // Several blocks wide, with slices that end in mid-pass. Each column feels both neighbours and the row before
 // last.
 static void rows_in_trapezoids(void **state) {
@@ -186,7 +265,7 @@ static void rows_in_trapezoids(void **state) {
     skip();
   const char *formula = "edge D = 900; D[0,j] = c[0,j]; D[i,-1] = i\n"
                         "D[i,j] = c[i,j] + min(D[i-1,j-1], D[i-1,j+2], D[i-2,j] + 3); return D[end,j]";
-  const int rows = 41, widths[] = {1, 190, 191, 600};
+  const int rows = 141, widths[] = {1, 190, 191, 600};
   for (size_t w = 0; w < COUNT_OF(widths); w++) {
     int columns = widths[w];
     double *c = whole_numbers(rows * columns, 9, 3), *d = whole_numbers(rows * columns, 9, 3);
@@ -268,6 +347,8 @@ int main(int argc, char **argv) {
       cmocka_unit_test(nan_survives_a_proof),
       cmocka_unit_test(nan_is_found_at_the_end_of_a_long_input),
       cmocka_unit_test(affine_gaps_under_every_plan),
+      cmocka_unit_test(cells_move_in_runs_where_aligned),
+      cmocka_unit_test(empty_sequences_leave_the_rest_in_tiles),
       cmocka_unit_test(a_fault_in_mid_table_ends_every_wait),
       cmocka_unit_test(a_huge_table_can_be_stopped),
   };

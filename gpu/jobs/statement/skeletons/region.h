@@ -100,13 +100,14 @@ INLINE bool team_is_stopped(Team *team, const Status *status) {
   return stopped;
 }
 
-// A kernel that runs one list of statements for each item.
-#define ONCE_KERNEL(name, statements)                                                                        \
+// A kernel that runs one list of statements for each item that meets the condition.
+#define ONCE_KERNEL(name, statements, condition)                                                             \
   KERNEL(name, Work) {                                                                                       \
     FOR_ITEMS(team, item, args) {                                                                            \
       if (team_is_stopped(team, args->frame.status))                                                         \
         return;                                                                                              \
-      Item it = item_at(&args->frame, item, team->index);                                                    \
-      statements(&it, team, 0);                                                                              \
+      Item own = item_at(&args->frame, item, team->index), *it = &own;                                       \
+      if (condition)                                                                                         \
+        statements(it, team, 0);                                                                             \
     }                                                                                                        \
   }

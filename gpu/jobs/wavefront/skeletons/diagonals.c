@@ -146,6 +146,8 @@ INLINE void run_diagonal(Item *it, const Lines *lines, i64 number, Diagonal now,
 
 INLINE void run_item(const Front *args, Item *it, const Lines *lines) {
   const i64 diagonals = ROWS + COLUMNS - 1;
+  if (ROWS == 0 || COLUMNS == 0)
+    return;
   if (args->from == 0)
     fill_lines(it, lines);
   Diagonal now = diagonal_at(lines, args->from), before = diagonal_at(lines, args->from - 1),

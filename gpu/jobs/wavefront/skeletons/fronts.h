@@ -6,6 +6,11 @@
 
 enum { FRONTS_BETWEEN_POLLS = 256 };
 
+INLINE Visit as_owner(void) {
+  const Visit visit = {true, true};
+  return visit;
+}
+
 INLINE void run_row(Item *it, Team *team, i64 row) {
   i64 from = -HAS_SIDE_MARGINS, to = COLUMNS + HAS_SIDE_MARGINS;
   if (IS_BANDED) {
@@ -14,12 +19,12 @@ INLINE void run_row(Item *it, Team *team, i64 row) {
   }
   if (IS_SERIAL || row_is_serial(it, row)) {
     for (i64 column = from; team->rank == 0 && column < to && may_go_on(it, 1); column++)
-      run_cell(it, row, column, true, 0);
+      run_cell(it, row, column, as_owner());
     return;
   }
   FOR_SHARE(team, column, from, to) {
     if (may_go_on(it, 1))
-      run_cell(it, row, column, true, 0);
+      run_cell(it, row, column, as_owner());
   }
 }
 
@@ -32,7 +37,7 @@ INLINE void run_skewed(Item *it, Team *team, i64 front) {
   }
   FOR_SHARE(team, row, first, last + 1) {
     if (may_go_on(it, 1))
-      run_cell(it, row - 1, front - row * SKEW - 1, true, 0);
+      run_cell(it, row - 1, front - row * SKEW - 1, as_owner());
   }
 }
 

@@ -118,6 +118,7 @@ INLINE void run_step(Item *it, Tile *tile, const Band *band, i64 wide_row, int g
     return;
   Entries entries = {};
   look_up(band, coming, &entries);
+  read_own_input(it, row, tile->first, entries.own);
   const Row of_row = coming->of_row[0];
   const Cell outer = HAS_BANDS ? from_border(coming->left) : margin_of(it, row, band->first - 1);
   left = band->lane == 0 ? outer : left;
@@ -177,8 +178,7 @@ INLINE bool must_leave(const Item *it) {
                     : __any_sync(ALL_LANES, is_stopped(it->status));
 }
 
-// False if the job has stopped.
-INLINE bool run_slots(const Front *args, i64 first_slot, Piece *profile) {
+INLINE void run_slots(const Front *args, i64 first_slot, Piece *profile) {
   const int lane = threadIdx.x % GROUP, group = threadIdx.x / GROUP;
   Item it[ITEMS];
   Tile tile;
@@ -194,7 +194,7 @@ INLINE bool run_slots(const Front *args, i64 first_slot, Piece *profile) {
   for (const int columns = HAS_BANDS ? greatest_in_warp((int)COLUMNS) : 1; band.first < columns;
        band.first += BAND) {
     if (must_leave(it))
-      return false;
+      return;
     const int border_rows = band.to;
     band.from = first_row_for(it, band.first);
     band.to = max_i32(end_row_for(it, band.first, BAND), end_row_for(it + ITEMS - 1, band.first, BAND));
@@ -214,13 +214,25 @@ INLINE bool run_slots(const Front *args, i64 first_slot, Piece *profile) {
     if (lane == 0 && tile.is_real[item])
       write_tally(it + item, total);
   }
-  return true;
+}
+
+// With bands, there is scratch only for resident blocks, and these take further slots by ticket.
+INLINE i64 next_slot(const Front *args) {
+  __shared__ i64 slot;
+  __syncthreads();
+  if (threadIdx.x == 0)
+    slot = is_stopped(args->work.frame.status)
+               ? args->work.end_item
+               : args->work.first_item + (i64)(gridDim.x + atomicAdd(args->ticket, 1ULL)) * GROUPS * ITEMS;
+  __syncthreads();
+  return slot;
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, LEAST_BLOCKS)
     run_lanes(const __grid_constant__ Front args) {
   __shared__ Piece profile[PROFILE_BYTES / sizeof(Piece)];
   i64 slot = args.work.first_item + (i64)blockIdx.x * GROUPS * ITEMS;
-  while (slot < args.work.end_item && run_slots(&args, slot, profile) && HAS_BANDS)
-    slot += (i64)gridDim.x * GROUPS * ITEMS;
+  do
+    run_slots(&args, slot, profile);
+  while (HAS_BANDS && (slot = next_slot(&args)) < args.work.end_item);
 }

@@ -8,3 +8,12 @@ INLINE i64 scratch_place(const Item *it, i64 i0, i64 i1) {
     return ((row * SKEW + column) & (RING - 1)) * LINE + row;
   return (RING ? row & (RING - 1) : row) * LINE + column;
 }
+
+// What a thread does with the cell that it computes.
+typedef struct {
+  bool owns, stores; // it reports the cell's fault; and with both, it writes the scratch
+  // In trapezoids only
+  bool shares; // it writes `near`
+  int turn;    // the row's place in `near`
+  Value *near;
+} Visit;

@@ -51,6 +51,14 @@ INLINE void fetch_words(const Strip *strip, int row, Parcel *parcel) {
 INLINE void fetch(Item *it, const Strip *strip, int row, Parcel *parcel) {
   parcel->of_row = row_at(it, at_most(row, strip->rows - 1));
   fetch_words(strip, row, parcel);
+  announce_own_input(it, at_most(row + LANES, strip->rows - 1), strip->number * LANES * WIDTH);
+}
+
+// A lane reads a step's inputs during the step before.
+INLINE void read_step(Item *it, const Strip *strip, const Tile *tile, int first_row, Entries *entries) {
+#pragma unroll
+  for (int r = 0; r < HEIGHT; r++)
+    read_own_input(it, at_most(max_i32(first_row + r, 0), strip->rows - 1), tile->first, entries[r].own);
 }
 
 INLINE bool has_arrived(const Strip *strip, int row, Parcel parcel) {
@@ -108,12 +116,13 @@ INLINE bool receive(Item *it, const Strip *strip, int first_row, Parcel *parcel)
 // The table's last rows, fewer than HEIGHT. The loop stays rolled, so its values pass through the arrays by
 // turning.
 INLINE void run_last_rows(Item *it, const Strip *strip, Tile *tile, int first_row, Cell *left, Cell *ends) {
-  const Entries none = {};
 #pragma unroll 1
   for (int row = first_row; row < first_row + HEIGHT; row++) {
-    const Cell end = row < strip->rows
-                         ? run_row(it, tile, row, strip->desk->rows[row & (RING - 1)], &none, Beat{}, left[0])
-                         : left[0];
+    Entries entries = {};
+    read_own_input(it, at_most(row, strip->rows - 1), tile->first, entries.own);
+    const Cell end = row < strip->rows ? run_row(it, tile, row, strip->desk->rows[row & (RING - 1)], &entries,
+                                                 Beat{}, left[0])
+                                       : left[0];
 #pragma unroll
     for (int r = 0; r + 1 < HEIGHT; r++) {
       left[r] = left[r + 1];
@@ -126,24 +135,26 @@ INLINE void run_last_rows(Item *it, const Strip *strip, Tile *tile, int first_ro
 // In a whole chunk every lane has HEIGHT rows to compute in every step. `ends` holds the last cell of each
 // row of the lane's previous step.
 template <bool IS_WHOLE>
-INLINE void run_chunk(Item *it, const Strip *strip, Tile *tile, int first_step, Cell *ends) {
-  const Entries none = {};
+INLINE void run_chunk(Item *it, const Strip *strip, Tile *tile, int first_step, Cell *ends, Entries *coming) {
 #pragma unroll(IS_WHOLE ? UNROLL : 1)
   for (int s = 0; s < CHUNK; s++) {
     const int first_row = (first_step + s - strip->lane) * HEIGHT;
     const bool has_begun = IS_WHOLE || first_row >= strip->from * HEIGHT;
     Cell left[HEIGHT];
     Row of_row[HEIGHT];
+    Entries entries[HEIGHT];
 #pragma unroll
     for (int r = 0; r < HEIGHT; r++) {
       const Cell received = strip->desk->inbox[s * HEIGHT + r], passed = from_lane_before(ends[r]);
       left[r] = strip->lane == 0 ? received : passed;
       of_row[r] = strip->desk->rows[(first_row & (RING - 1)) + r];
+      entries[r] = coming[r];
     }
+    read_step(it, strip, tile, first_row + HEIGHT, coming);
     if (IS_WHOLE || (has_begun && first_row + HEIGHT <= strip->rows)) {
 #pragma unroll
       for (int r = 0; r < HEIGHT; r++)
-        ends[r] = run_row(it, tile, first_row + r, of_row[r], &none, Beat{}, left[r]);
+        ends[r] = run_row(it, tile, first_row + r, of_row[r], entries + r, Beat{}, left[r]);
     } else if (HEIGHT > 1 && has_begun && first_row < strip->rows) {
       run_last_rows(it, strip, tile, first_row, left, ends);
     }
@@ -158,15 +169,17 @@ INLINE void run_chunk(Item *it, const Strip *strip, Tile *tile, int first_step, 
 INLINE bool run_steps(Item *it, const Strip *strip, Tile *tile) {
   Cell ends[HEIGHT] = {};
   Parcel parcel = {};
+  Entries coming[HEIGHT] = {};
+  read_step(it, strip, tile, (strip->from - strip->lane) * HEIGHT, coming);
   fetch(it, strip, strip->from * HEIGHT + strip->lane, &parcel);
   for (int step = strip->from; step < strip->to + LANES - 1; step += CHUNK) {
     if (step < strip->to && !receive(it, strip, step * HEIGHT, &parcel))
       return false;
     __syncwarp();
     if (step >= strip->from + LANES - 1 && (step + CHUNK) * HEIGHT <= strip->rows)
-      run_chunk<true>(it, strip, tile, step, ends);
+      run_chunk<true>(it, strip, tile, step, ends, coming);
     else
-      run_chunk<false>(it, strip, tile, step, ends);
+      run_chunk<false>(it, strip, tile, step, ends, coming);
     __syncwarp();
     const int row = (step - LANES + 1) * HEIGHT + strip->lane;
     if (strip->passes_on && row >= strip->from * HEIGHT && row < strip->rows)
@@ -195,6 +208,8 @@ INLINE void close_strip(const Front *args, Item *it, const Tile *tile, i64 slot,
 
 INLINE bool run_strip(const Front *args, i64 slot, int number, Desk *desk) {
   Item own = item_at(&args->work.frame, args->work.first_item + slot, 0), *it = &own;
+  if (ROWS == 0 || TABLE_COLUMNS == 0)
+    return true;
   const int width = LANES * WIDTH, lane = threadIdx.x % LANES;
   const i64 lag = (i64)number * STRIP_LAG, first = (i64)number * width,
             end_row = end_row_for(it, first, width);

@@ -32,6 +32,7 @@ Piece;
 
 typedef struct {
   Piece of[ITEMS][PIECES];
+  Entry own[WIDTH]; // instead, with HAS_OWN_INPUT
 } Entries;
 
 // What pairs need to know of a step: the halves whose item has this row, and how many of the latest rows to
@@ -120,8 +121,9 @@ INLINE Cell run_cell(Item *it, Tile *tile, int k, int row, Row of_row, const Ent
                      Cell left, Cell between) {
   const int column = at_most(tile->first + k, tile->last);
   const Piece piece = entries->of[0][k / PIECE_ENTRIES];
-  const Entry entry =
-      sizeof(Entry) == 1 ? (Entry)(i8)(piece.word[k % 16 / 4] >> k % 4 * 8) : piece.entry[k % PIECE_ENTRIES];
+  const Entry entry = HAS_OWN_INPUT        ? entries->own[k]
+                      : sizeof(Entry) == 1 ? (Entry)(i8)(piece.word[k % 16 / 4] >> k % 4 * 8)
+                                           : piece.entry[k % PIECE_ENTRIES];
   const int own = column - SHEAR * row;
   const bool is_in_table = !SHEAR || (u32)own < (u32)TABLE_COLUMNS;
   Cell made =
@@ -161,6 +163,8 @@ INLINE Cell run_row(Item *it, Tile *tile, int row, Row of_row, const Entries *en
     between = tile->held.above[k];
     tile->held.above[k] = left;
   }
+  if (tile->is_real[0])
+    store_row(it, row, tile->first, tile->held.above);
   return left;
 }
 
