@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
   Work work;                       // its items are the tiles of one diagonal, of all slots
-  const long long *items;          // NULL if each position is its own item
+  const long long *items;          // in the order of tracing; NULL if that is their own
   long long first_position, slots; // the items at hand
   long long tile[2];
   long long narrow_limit; // a plain tile whose borders are all smaller is computed in 32 bits

@@ -4,6 +4,7 @@
 #include "gpu/jobs/path/winners.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { ALIGNMENT = 256, LEAST_FAN_OUT = 4 };
 
@@ -49,6 +50,29 @@ static void count_tiles(const Tiling *tiling, const int64_t extent[2], int64_t r
     room[loop] = pieces(extent[loop], tiling->size[loop]);
 }
 
+static int larger_first(const void *left, const void *right) {
+  const Turn *a = left, *b = right;
+  int loop = a->tiles[0] == b->tiles[0];
+  if (a->tiles[loop] != b->tiles[loop])
+    return a->tiles[loop] > b->tiles[loop] ? -1 : 1;
+  return (a->position > b->position) - (a->position < b->position);
+}
+
+bool sort_by_size(Job *job, Tracer *tracer) {
+  Turn *turns = job_alloc_host(job, tracer->count * (int64_t)sizeof *turns);
+  if (!turns)
+    return false;
+  for (int64_t position = 0; position < tracer->count; position++) {
+    turns[position].position = position;
+    for (int loop = 0; loop < 2; loop++)
+      turns[position].tiles[loop] = (int32_t)pieces(
+          item_places(tracer->program, item_at_position(tracer, position), loop), tracer->tiling.size[loop]);
+  }
+  qsort(turns, (size_t)tracer->count, sizeof *turns, larger_first);
+  tracer->turns = turns;
+  return true;
+}
+
 static int64_t steps_across(const Tracer *tracer, const int64_t extent[2]) {
   return (int64_t)usual_steps(tracer, (double)extent[0], (double)extent[1]);
 }
@@ -73,7 +97,7 @@ static void take_largest(const Job *job, const Tracer *tracer, Round *round) {
 
 static void take_ragged(const Job *job, const Tracer *tracer, Round *round) {
   for (int64_t most_slots = 0; round->first + round->slots < tracer->count; round->slots++) {
-    int64_t item = item_at_position(tracer, round->first + round->slots), extent[2];
+    int64_t item = item_of_turn(tracer, round->first + round->slots), extent[2];
     for (int loop = 0; loop < 2; loop++)
       extent[loop] = most(round->extent[loop], item_places(tracer->program, item, loop));
     if (extent[0] > round->extent[0] || extent[1] > round->extent[1])

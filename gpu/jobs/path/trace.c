@@ -126,7 +126,7 @@ static bool find_places(Job *job, const Tracer *tracer, const Expr *read, Places
   long long key = -1;
   bool has_coords = read_at_coords(tracer->program);
   if (has_coords)
-    job_download(job, &key, tracer->args.coords + item_at_position(tracer, tracer->round.first), sizeof key);
+    job_download(job, &key, tracer->args.coords + item_of_turn(tracer, tracer->round.first), sizeof key);
   bool exists = !has_coords || key >= 0;
   for (int loop = 0; loop < 2; loop++) {
     int axis = loop_axis(tracer->program, loop);
@@ -198,7 +198,8 @@ static void fetch_paths(Job *job, Tracer *tracer) {
     return;
   for (int64_t slot = 0; slot < slots; slot++) {
     const Walker *walker = &tracer->walkers[slot];
-    tracer->paths[tracer->round.first + slot] = (Path){steps + walker->start, walker->count, walker->at};
+    tracer->paths[position_of_turn(tracer, tracer->round.first + slot)] =
+        (Path){steps + walker->start, walker->count, walker->at};
   }
 }
 
@@ -291,13 +292,16 @@ Slice trace_slice(Job *job, Tracer *tracer) {
 
 // ---- Before the first slice
 
+static bool needs_sorting(const Tracer *tracer) { return tracer->count > 1 && path_sizes_differ(tracer); }
+
 bool reserve_tracing(Job *job, const Tracer *tracer) {
   Needs needs = needs_of_rounds(job, tracer, true);
-  double walker_bytes = (double)needs.slots * sizeof(Walker);
-  return job_reserve(job,
-                     (double)needs.bytes + 2 * (double)needs.steps * sizeof(PathStep) + walker_bytes +
-                         (double)tracer->count * sizeof *tracer->items + (double)meeting_bytes(&tracer->team),
-                     sizeof(Progress) + walker_bytes);
+  double count = (double)tracer->count;
+  double on_both = (double)needs.slots * sizeof(Walker) + count * sizeof *tracer->items;
+  double scratch =
+      (double)(needs.bytes + meeting_bytes(&tracer->team)) + 2 * (double)needs.steps * sizeof(PathStep);
+  return job_reserve(job, on_both + scratch,
+                     on_both + sizeof(Progress) + count * needs_sorting(tracer) * sizeof(Turn));
 }
 
 // One block of memory serves every round.
@@ -316,17 +320,25 @@ static bool allocate_rounds(Job *job, Tracer *tracer) {
   return job_ok(job);
 }
 
+static void upload_items(Job *job, Tracer *tracer) {
+  int64_t bytes = tracer->count * (int64_t)sizeof(long long);
+  long long *on_device = job_alloc(job, bytes), *items = job_alloc_host(job, bytes);
+  for (int64_t turn = 0; items && turn < tracer->count; turn++)
+    items[turn] = item_of_turn(tracer, turn);
+  job_upload(job, on_device, items, bytes);
+  tracer->args.items = on_device;
+}
+
 bool prepare_tracing(Job *job, Tracer *tracer) {
   Tracing *args = &tracer->args;
   for (int loop = 0; loop < 2; loop++)
     args->tile[loop] = tracer->tiling.size[loop];
   if (tracer->tiling.in_registers)
     args->narrow_limit = prove_inner_tile(tracer->program, args->tile[0], args->tile[1]);
-  if (tracer->items) {
-    long long *items = job_alloc(job, tracer->count * (int64_t)sizeof *items);
-    job_upload(job, items, tracer->items, tracer->count * (int64_t)sizeof *items);
-    args->items = items;
-  }
+  if (needs_sorting(tracer) && !sort_by_size(job, tracer))
+    return false;
+  if (tracer->items || tracer->turns)
+    upload_items(job, tracer);
   if (!allocate_rounds(job, tracer) || !open_meeting(job, &tracer->team, &args->work))
     return false;
   Text source = {0};

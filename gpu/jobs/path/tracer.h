@@ -33,8 +33,8 @@ typedef struct {
 
 // The items that are traced side by side. With checkpoints, which take several levels, there is only one.
 typedef struct {
-  int64_t first, slots;
-  int64_t extent[2]; // the most places of any item
+  int64_t first, slots; // in turns
+  int64_t extent[2];    // the most places of any item
   Level levels[MAX_LEVELS];
   int level_count;
   int64_t teams;
@@ -49,10 +49,16 @@ typedef struct {
   bool fills_device;
 } Needs;
 
+typedef struct {
+  int32_t tiles[2];
+  int64_t position; // among those that were asked for
+} Turn;
+
 struct Tracer {
   Program *program;
   const int64_t *items;
   int64_t count;
+  Turn *turns; // the order of tracing; NULL if it is that of the positions
   Path *paths;
   Tracing args;
   Tiling tiling;
@@ -83,6 +89,14 @@ static inline int64_t item_at_position(const Tracer *tracer, int64_t position) {
   return tracer->items ? tracer->items[position] : position;
 }
 
+static inline int64_t position_of_turn(const Tracer *tracer, int64_t turn) {
+  return tracer->turns ? tracer->turns[turn].position : turn;
+}
+
+static inline int64_t item_of_turn(const Tracer *tracer, int64_t turn) {
+  return item_at_position(tracer, position_of_turn(tracer, turn));
+}
+
 // ---- tiling.c
 
 void choose_tiling(const Job *job, const Program *program, Tiling *tiling);
@@ -96,6 +110,9 @@ bool is_fixed_index(const Expr *index);
 int gathered_number(const Tiling *tiling, const Expr *read); // or NONE
 
 // ---- rounds.c
+
+// Each slot of a round has room for its largest item, so those of like size should share one.
+bool sort_by_size(Job *job, Tracer *tracer);
 
 // Takes as many items from `first` on as fit the budget, and lays them out in tracer->memory.
 void plan_round(const Job *job, const Tracer *tracer, int64_t first, Round *round);
