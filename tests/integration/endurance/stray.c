@@ -22,7 +22,9 @@ static const char STRAY[] = "struct Args { int *cells; };\n"
 static const JobFamily *reduce(void) { return __real_job_family_named("reduce"); }
 
 static bool plan(Job *job, void *state) {
-  return job_forces_plan(job, "stray") || job_forces_plan(job, "memory") || reduce()->plan(job, state);
+  if (job_forces_plan(job, "stray"))
+    return job_reserve(job, sizeof(int), 0);
+  return job_forces_plan(job, "memory") || reduce()->plan(job, state);
 }
 
 static Slice advance(Job *job, void *state) {
