@@ -7,6 +7,7 @@ endif()
 
 gpumat_test(test_reduce_cases SOURCES reduce_cases.c reduce_expected.c LIBRARIES gpumat_cases)
 gpumat_test(test_worker_cases SOURCES worker_cases.c LIBRARIES gpumat_cases)
+gpumat_test(test_refusal_cases SOURCES refusal_cases.c LIBRARIES gpumat_cases)
 gpumat_test(test_random_cases LIBRARIES gpumat_cases
             SOURCES random_cases.c random_expression.c random_iterate.c random_stencil.c random_wavefront.c trial.c)
 foreach(area iterate iterate_plan wavefront wavefront_plan dtw)

@@ -6,6 +6,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 gpumat_test(test_command SOURCES test_command.c LIBRARIES gpumat_test_process PkgConfig::JANSSON)
 find_package(PNG REQUIRED)
 gpumat_test(test_pictures SOURCES test_pictures.c LIBRARIES gpumat_test_process PNG::PNG ZLIB::ZLIB)
+gpumat_test(test_mistakes SOURCES test_mistakes.c LIBRARIES gpumat_test_process)
 gpumat_test(test_terminal SOURCES test_terminal.c LIBRARIES gpumat_test_process)
 gpumat_test(test_private_daemon SOURCES test_private_daemon.c LIBRARIES gpumat_test_process)
 

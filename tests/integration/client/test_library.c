@@ -108,12 +108,79 @@ static void a_job_reports_progress_and_is_cancelled(void **state) {
   gpumat_reply_free(call(gpumat_request(client, "status")));
 }
 
+static void assert_refused(GpumatRequest *request, const char *code, const char *words) {
+  GpumatError error;
+  assert_null(gpumat_call(request, &error));
+  assert_string_equal(error.code, code);
+  assert_contains(error.message, words);
+  request = gpumat_request(client, "sum");
+  gpumat_add_text(request, "x", "ab");
+  gpumat_add_text(request, "where", NULL);
+  GpumatReply *reply = call(request);
+  assert_int_equal(gpumat_integer(entry(reply, "value"), 0), 'a' + 'b');
+  gpumat_reply_free(reply);
+}
+
+static void a_wrong_array_is_refused(void **state) {
+  (void)state;
+  static const struct {
+    GpumatArray array;
+    const char *code, *words;
+  } cases[] = {
+      {{NULL}, "bad_request", "is no element type"},
+      {{"int8", 9}, "bad_request", "0 to 8 axes, not 9"},
+      {{"int8", 2, {1, -1}}, "bad_request", "axis 1 of an array has a negative length"},
+      {{"int64", 2, {INT64_MAX, 2}}, "too_large", "does not fit 64 bits"},
+  };
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    GpumatRequest *request = gpumat_request(client, "sum");
+    gpumat_add_array(request, "x", &cases[i].array);
+    assert_refused(request, cases[i].code, cases[i].words);
+  }
+}
+
+static void calls_out_of_order_are_refused(void **state) {
+  (void)state;
+  GpumatRequest *request = gpumat_request(client, "sum");
+  gpumat_add_integer(request, NULL, 1);
+  assert_refused(request, "bad_request", "an entry of a map needs a key");
+  gpumat_begin_list(request = gpumat_request(client, "sum"), "x", 0);
+  gpumat_add_integer(request, NULL, 1);
+  assert_refused(request, "bad_request", "more items than gpumat_begin_list was told");
+  gpumat_end(request = gpumat_request(client, "sum"));
+  assert_refused(request, "bad_request", "no list or map to end");
+  request = gpumat_request(client, "sum");
+  for (int depth = 0; depth < 16; depth++)
+    gpumat_begin_map(request, "x");
+  assert_refused(request, "too_large", "nest at most 15 deep");
+  GpumatBuffer *buffer = gpumat_buffer_new(client, 64, NULL);
+  gpumat_reply_into(request = gpumat_request(client, "sum"), buffer, 0, 64);
+  gpumat_reply_into(request, buffer, 0, 64);
+  assert_refused(request, "bad_request", "gpumat_reply_into comes once");
+  gpumat_buffer_free(buffer);
+}
+
+static void too_many_files_are_refused(void **state) {
+  (void)state;
+  FILE *file = tmpfile();
+  assert_non_null(file);
+  GpumatRequest *request = gpumat_request(client, "kernel");
+  gpumat_begin_list(request, "arguments", 129);
+  for (int k = 0; k < 129; k++)
+    gpumat_add_file(request, NULL, &(GpumatArray){"int8", 1, {0}}, fileno(file), 0);
+  fclose(file);
+  assert_refused(request, "too_large", "at most 128 descriptors");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(large_arrays_both_ways),
       cmocka_unit_test(a_file_can_be_closed_once_added),
       cmocka_unit_test(pipelined_jobs_keep_their_answers_apart),
       cmocka_unit_test(a_job_reports_progress_and_is_cancelled),
+      cmocka_unit_test(a_wrong_array_is_refused),
+      cmocka_unit_test(calls_out_of_order_are_refused),
+      cmocka_unit_test(too_many_files_are_refused),
   };
   return cmocka_run_group_tests(tests, start, stop);
 }

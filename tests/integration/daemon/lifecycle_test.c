@@ -2,6 +2,7 @@
 #include "fixture.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -125,6 +126,11 @@ static void wrong_settings_are_named(void **state) {
       {"[limits]\nkept_bytes = 99999999999T", "not `99999999999T`"},
       {"[daemon]\ndevice = tpu", "auto, gpu or cpu"},
       {"[daemon]\nmetrics_reader = no-such-user", "there is no user `no-such-user`"},
+      {"[daemon]\nstop_seconds = soon", "seconds or more, not `soon`"},
+      {"[daemon]\nsocket_mode = 0400", "permissions from 0600 to 0777"},
+      {"[limits]\narray_axes = 9", "to 8, not `9`"},
+      {"[daemon]\nsource_from_anyone = true", "must be yes or no"},
+      {"[daemon]\nsocket =", "`socket` must be a path"},
       {"[daemon]\nnonsense", "config:2: expected"},
   };
   for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
@@ -137,6 +143,53 @@ static void wrong_settings_are_named(void **state) {
   }
 }
 
+#define TWENTY "abcdefghijklmnopqrs/"
+
+static void wrong_arguments_are_named(void **state) {
+  (void)state;
+  static const struct {
+    const char *argument;
+    int status;
+    const char *said;
+  } cases[] = {
+      {"--bogus", 2, "see gpumatd --help"},
+      {"start", 2, "`start` is no option"},
+      {"--config=absent", 2, "cannot read absent: No such file"},
+      {"--config=.", 2, "cannot read .: Is a directory"},
+      {"--socket=absent/socket", 1, "choose another place with --socket"},
+      {"--socket=" TWENTY TWENTY TWENTY TWENTY TWENTY TWENTY, 1, "a socket's path may have 107 bytes"},
+      {"--help", 0, "--idle-exit"},
+  };
+  for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+    TestDaemon *daemon = test_daemon_new();
+    TestDaemonOptions options = {"gpumatd-scripted", .arguments = (const char *[]){cases[i].argument, NULL}};
+    assert_int_equal(test_wait_for_exit(test_daemon_spawn(daemon, options)), cases[i].status);
+    assert_contains(test_daemon_log(daemon), cases[i].said);
+    test_daemon_stop(daemon);
+  }
+}
+
+// Callers wait in the socket's backlog meanwhile, and a worker is tried again later.
+static void running_out_of_descriptors_is_survived(void **state) {
+  (void)state;
+  Fixture f = start_scripted(NULL, NULL);
+  await_ready(f.client);
+  struct rlimit usual;
+  assert_int_equal(prlimit(f.daemon->pid, RLIMIT_NOFILE, NULL, &usual), 0);
+  assert_int_equal(prlimit(f.daemon->pid, RLIMIT_NOFILE, &(struct rlimit){0, usual.rlim_max}, NULL), 0);
+  TestClient *late = test_client_open(f.daemon);
+  uint64_t id = test_send(late, "status", "{}");
+  kill((pid_t)test_integer(test_call(f.client, "status", "{}"), "workers.0.pid"), SIGKILL);
+  for (int tries = 0; !strstr(test_daemon_log(f.daemon), "Too many open files");)
+    test_pause(&tries);
+  assert_int_equal(prlimit(f.daemon->pid, RLIMIT_NOFILE, &usual, NULL), 0);
+  test_wait_result(late, id);
+  await_ready(late);
+  assert_still_serves(late);
+  test_client_close(late);
+  finish(f);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(sigterm_lets_accepted_jobs_finish),
@@ -146,6 +199,8 @@ int main(void) {
       cmocka_unit_test(racing_starts_leave_one_daemon),
       cmocka_unit_test(an_idle_daemon_leaves_but_never_with_an_array),
       cmocka_unit_test(wrong_settings_are_named),
+      cmocka_unit_test(wrong_arguments_are_named),
+      cmocka_unit_test(running_out_of_descriptors_is_survived),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

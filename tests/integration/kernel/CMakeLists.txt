@@ -1,4 +1,5 @@
-gpumat_test(test_kernel SOURCES kernel_test.c examples_test.c occupancy_test.c main.c LIBRARIES daemon_test_fixture)
+gpumat_test(test_kernel SOURCES kernel_test.c examples_test.c occupancy_test.c sanitize_test.c main.c
+            LIBRARIES daemon_test_fixture)
 if(TARGET gpumatd-double)
   add_dependencies(test_kernel gpumatd-double)
 endif()

@@ -59,6 +59,10 @@ static void a_wrong_argument_is_refused_and_not_reinterpreted(void **state) {
       {"[[1.5], 1, 1]", "array of float64, and fill takes an array of float32"},
       {"[%A, 1.5, 1]", "takes one int64 there"},
       {"[0, 1, 1]", "argument 0"},
+      {"[%A, 9223372036854775808, 1]", "takes one int64 there, which cannot hold it"},
+      {"[{values: [1], offsets: [0, 1]}, 1, 1]", "is ragged or sparse"},
+      {"5", "must be a list of arrays and numbers"},
+      {"[%A, 1, 1], shared: 3000000000", "`shared` is 3000000000 bytes"},
   };
   Fixture fixture = start_cuda(NULL);
   for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
@@ -75,6 +79,12 @@ static void a_wrong_argument_is_refused_and_not_reinterpreted(void **state) {
   test_refused(fixture.client, GM_BAD_REQUEST, "kernel", "{source: %s, entry: %s}", FILL, "fill\n#error");
   test_refused(fixture.client, GM_BAD_REQUEST, "kernel", "{source: ''}");
   test_refused(fixture.client, GM_NO_DEVICE, "kernel", "{source: %s, device: 'cpu'}", FILL);
+  assert_contains(test_refused(fixture.client, GM_BAD_REQUEST, "kernel", "{source: <2f002f00>}")->message,
+                  "save it as UTF-8");
+  assert_contains(
+      test_refused(fixture.client, GM_BAD_REQUEST, "occupancy", "{source: %s, block: 32, registers: 9}", FILL)
+          ->message,
+      "give `registers` or `source`, not both");
   finish(fixture);
 }
 
@@ -95,6 +105,24 @@ static void launch_and_run_errors_are_told_apart(void **state) {
   assert_contains(error->message, "failed while running");
   assert_fills(client);
   assert_shared_worker_was_spared(fixture);
+  finish(fixture);
+}
+
+static void a_refused_launch_names_the_limit(void **state) {
+  (void)state;
+  static const char *const CASES[][2] = {
+      {"block: [1, 1, 65]", "65 threads along z, and the most is 64"},
+      {"grid: [1, 65536]", "only 65535 along y or z"},
+      {"shared: 1000000", "A block asks for 1000000 bytes of shared memory"},
+  };
+  Fixture fixture = start_cuda(NULL);
+  for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
+    char params[128];
+    snprintf(params, sizeof params, "{source: %%s, arguments: [%%A, 0, 0], %s}", CASES[i][0]);
+    assert_contains(test_refused(fixture.client, GM_CUDA_ERROR, "kernel", params, FILL, FLOATS)->message,
+                    CASES[i][1]);
+  }
+  assert_fills(fixture.client);
   finish(fixture);
 }
 
@@ -217,6 +245,7 @@ int run_kernel_tests(void) {
       cmocka_unit_test(a_kernel_returns_its_arrays_and_output),
       cmocka_unit_test(a_wrong_argument_is_refused_and_not_reinterpreted),
       cmocka_unit_test(launch_and_run_errors_are_told_apart),
+      cmocka_unit_test(a_refused_launch_names_the_limit),
       cmocka_unit_test(an_illegal_address_is_traced_to_its_line),
       cmocka_unit_test(repeat_says_where_runs_differ),
       cmocka_unit_test(an_endless_kernel_ends_with_its_process),

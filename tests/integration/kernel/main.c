@@ -22,11 +22,15 @@ void skip_unless_real_gpu(void) {
     skip();
 }
 
-Fixture start_cuda(const char *config) {
+const char *cuda_daemon(void) {
   const char *program = has_real_gpu() ? "gpumatd" : "gpumatd-double";
   if (access(test_program_path(program), X_OK) != 0)
     skip();
-  TestDaemon *daemon = test_daemon_start((TestDaemonOptions){program, "gpu", config});
+  return program;
+}
+
+Fixture start_cuda(const char *config) {
+  TestDaemon *daemon = test_daemon_start((TestDaemonOptions){cuda_daemon(), "gpu", config});
   return (Fixture){daemon, test_client_open(daemon)};
 }
 
@@ -34,5 +38,5 @@ int main(int argc, char **argv) {
   setvbuf(stdout, NULL, _IOLBF, 0);
   if (argc > 1)
     cmocka_set_test_filter(argv[1]);
-  return run_kernel_tests() + run_example_tests() + run_occupancy_tests() != 0;
+  return run_kernel_tests() + run_example_tests() + run_sanitize_tests() + run_occupancy_tests() != 0;
 }
