@@ -1,9 +1,11 @@
 // NVRTC's stand-in: compiles CUDA source against the shim with the host's `c++`. It runs in the compile
 // child, so complaints go straight to standard error.
 #include "gpu/cuda/nvrtc.h"
+#include "gpu/runtime/disk_cache.h"
 #include "gpu/skeletons.h"
 #include "gpu/system.h"
 #include "gpu/text.h"
+#include "real_compiler.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -84,6 +86,23 @@ static void append_entries(Text *unit, const char *expanded) {
   }
 }
 
+// The worker's own cache is tied to one executable. This one serves every build that compiles alike.
+static DiskCache shared_cache(void) { return (DiskCache){getenv("GPUMAT_DOUBLE_CACHE"), INT64_C(1) << 30}; }
+
+static bool build_unless_cached(const char *const *command, const char *unit, Blob *library) {
+  const DiskCache cache = shared_cache();
+  char identity[512] = "";
+  for (const char *const *word = command; *word; word++)
+    snprintf(identity + strlen(identity), sizeof identity - strlen(identity), "%s ", *word);
+  DiskKey key = disk_cache_key(identity, unit);
+  if (disk_cache_read(&cache, &key, library))
+    return true;
+  if (!run_filter(command, unit, library))
+    return false;
+  disk_cache_write(&cache, &key, *library);
+  return true;
+}
+
 static bool compile_for_host(Program *program) {
   // clang-format off
   static const char *const EXPAND[] = {"c++", "-std=c++17", "-w", "-E", "-P", "-x", "c++", "-", NULL};
@@ -99,7 +118,7 @@ static bool compile_for_host(Program *program) {
   bool compiled = !unit.failed && run_filter(EXPAND, unit.bytes, &expanded);
   if (compiled)
     append_entries(&unit, expanded.bytes);
-  compiled = compiled && !unit.failed && run_filter(BUILD, unit.bytes, &program->library);
+  compiled = compiled && !unit.failed && build_unless_cached(BUILD, unit.bytes, &program->library);
   free(expanded.bytes);
   text_free(&unit);
   return compiled;
@@ -145,10 +164,16 @@ static void record_source(const char *source) {
 }
 
 static bool passes_real_nvrtc(const Nvrtc *real, const char *source) {
-  if (!nvrtc_compile_source(real, source, "sm_75", -1) || !nvrtc_compile_source(real, source, "sm_90", -1))
+  const DiskCache cache = shared_cache();
+  DiskKey key = disk_cache_key(real->path, source);
+  Blob verdict;
+  if (disk_cache_read(&cache, &key, &verdict))
+    free(verdict.bytes);
+  else if (real_nvrtc_accepts(real, source))
+    disk_cache_write(&cache, &key, (Blob){(char[]){'y'}, 1});
+  else
     return false;
   record_skeletons(source);
-  record_source(source);
   return true;
 }
 
@@ -158,6 +183,7 @@ static int compile(void *opaque, int option_count, const char *const *options) {
   Nvrtc real;
   if (open_real_nvrtc(&real) && !passes_real_nvrtc(&real, program->source))
     return 1;
+  record_source(program->source);
   return !compile_for_host(program);
 }
 

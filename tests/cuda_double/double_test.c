@@ -153,6 +153,35 @@ static void faults_surface_at_the_synchronisation(void **state) {
   }
 }
 
+static void code_that_one_gpu_lacks_is_refused(void **state) {
+  (void)state;
+  static const struct {
+    const char *condition, *statement;
+    bool is_accepted;
+  } CASES[] = {
+      {"__CUDA_ARCH__ >= 800", "*x = __reduce_add_sync(~0u, __ldg(x))", true},
+      {"__CUDA_ARCH__", "*x = __reduce_add_sync(~0u, __ldg(x))", false},
+      {"__CUDA_ARCH__ >= 900", "asm(\"max.s16x2 %0, %0, %0;\" : \"+r\"(*x))", true},
+      {"__CUDA_ARCH__", "asm(\"max.s16\" \"x2 %0, %0, %0;\" : \"+r\"(*x))", false},
+      {"__CUDA_ARCH__", "asm(\"ld.global.L2::256B.s32 %0, [%1];\" : \"=r\"(*x) : \"l\"(x + 1))", false},
+      {"__CUDA_ARCH__ >= 900", "asm(\"nonsense %0;\" : \"+r\"(*x))", false},
+  };
+  Nvrtc nvrtc;
+  int major = 0, minor;
+  setenv("GPUMAT_DOUBLE_NVRTC", "1", true);
+#ifdef __SANITIZE_ADDRESS__ // which would list the real NVRTC's leaks
+  skip();
+#endif
+  if (!nvrtc_open(NULL, &nvrtc, &(GmError){0}) || nvrtc.version(&major, &minor) != 0 || major == 0)
+    skip();
+  for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
+    char source[256];
+    snprintf(source, sizeof source, "extern \"C\" __global__ void f(int *x) {\n#if %s\n%s;\n#endif\n}",
+             CASES[i].condition, CASES[i].statement);
+    assert_int_equal(nvrtc_compile_source(&nvrtc, source, "sm_90", -1), CASES[i].is_accepted);
+  }
+}
+
 static int compile_kernels(void **state) {
   static Bench bench;
   *state = &bench;
@@ -164,6 +193,7 @@ static int compile_kernels(void **state) {
     return 0;
   }
   unsetenv("GPUMAT_DOUBLE_NVRTC");
+  unsetenv("GPUMAT_DOUBLE_SOURCES"); // these are not the product's kernels
   int image = memfd_create("image", MFD_CLOEXEC);
   bool compiled =
       nvrtc_compile_source(&nvrtc, SOURCE, "sm_90", image) && read_whole_file(image, &bench.image);
@@ -179,6 +209,7 @@ int main(void) {
       cmocka_unit_test(a_cancel_reaches_a_running_kernel),
       cmocka_unit_test(a_refused_launch_is_not_sticky),
       cmocka_unit_test(faults_surface_at_the_synchronisation),
+      cmocka_unit_test(code_that_one_gpu_lacks_is_refused),
   };
   return cmocka_run_group_tests(tests, compile_kernels, NULL);
 }
