@@ -175,9 +175,7 @@ static void team_barrier(void) { barrier_wait(own_barrier, omp_get_num_threads()
 
 static void no_barrier(void) {}
 
-// ThreadSanitizer cannot see OpenMP's barriers, and would take the team's arguments for a race.
-__attribute__((no_sanitize("thread"))) static bool launch(Stream *stream, const Function *function,
-                                                          Launch shape, const void *args, GmError *error) {
+static bool launch(Stream *stream, const Function *function, Launch shape, const void *args, GmError *error) {
   (void)error;
   void (*kernel)(const void *, const Threads *);
   memcpy(&kernel, &function->handle, sizeof kernel);

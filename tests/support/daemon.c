@@ -134,7 +134,7 @@ int test_wait_for_exit(pid_t pid) {
 }
 
 const char *test_daemon_log(const TestDaemon *daemon) {
-  static char text[16384];
+  static char text[1 << 20];
   snprintf(text, sizeof text, "%s/log", daemon->folder);
   FILE *file = fopen(text, "re");
   text[file ? fread(text, 1, sizeof text - 1, file) : 0] = '\0';

@@ -171,6 +171,9 @@ static int64_t nanoseconds_run(pid_t pid) {
 // Neither process may run at all, for longer than the worker's tick. A real driver has threads of its own.
 static void await_complete_rest(const TestExecutor *on) {
   enum { REST_MICROSECONDS = 1100000, MOST_TRIES = 20 };
+#ifdef __SANITIZE_THREAD__ // and so has ThreadSanitizer
+  return;
+#endif
   pid_t worker = worker_pid(on, "workers.0.pid"), daemon = on->daemon->pid;
   for (int64_t tries = 0, before = -1; !on->is_gpu; tries++) {
     int64_t now = nanoseconds_run(worker) + nanoseconds_run(daemon);
