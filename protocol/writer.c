@@ -1,5 +1,7 @@
 #include "protocol/writer.h"
 
+#include "protocol/entries.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -122,11 +124,6 @@ void gm_write_key(GmWriter *writer, GmOpenMap *map, const char *key) {
   gm_write_text_key(writer, map, gm_text_of(key));
 }
 
-static void write_string_entry(GmWriter *writer, GmOpenMap *map, const char *key, const char *text) {
-  gm_write_key(writer, map, key);
-  gm_write_string(writer, text);
-}
-
 static void write_unless_zero(GmWriter *writer, GmOpenMap *map, const char *key, int64_t value) {
   if (value == 0)
     return;
@@ -174,19 +171,19 @@ void gm_write_error_reply(GmWriter *writer, uint64_t id, const GmError *error) {
 
 static void write_cuda_detail(GmWriter *writer, const GmCudaDetail *cuda) {
   GmOpenMap map = gm_open_map(writer);
-  write_string_entry(writer, &map, "launch", cuda->launch);
-  write_string_entry(writer, &map, "sync", cuda->sync);
+  entry_string(writer, &map, "launch", cuda->launch);
+  entry_string(writer, &map, "sync", cuda->sync);
   gm_write_key(writer, &map, "number");
   gm_write_integer(writer, cuda->number);
-  write_string_entry(writer, &map, "kernel", cuda->kernel);
+  entry_string(writer, &map, "kernel", cuda->kernel);
   gm_write_key(writer, &map, "sticky");
   gm_write_bool(writer, cuda->sticky);
 }
 
 void gm_write_error(GmWriter *writer, const GmError *error) {
   GmOpenMap map = gm_open_map(writer);
-  write_string_entry(writer, &map, "code", gm_code_name(error->code));
-  write_string_entry(writer, &map, "message", error->message);
+  entry_string(writer, &map, "code", gm_code_name(error->code));
+  entry_string(writer, &map, "message", error->message);
   gm_write_key(writer, &map, "retry");
   gm_write_bool(writer, error->retry);
   write_unless_zero(writer, &map, "line", error->line);

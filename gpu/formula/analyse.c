@@ -64,9 +64,7 @@ static bool reads_array(const Expr *expr, void *array) {
 
 const Expr *expr_find_read(const Expr *expr, int array) { return expr_find(expr, reads_array, &array); }
 
-static bool reads_table(const Expr *expr, void *program) {
-  return expr->op == OP_READ && ((const Program *)program)->arrays[expr->array].is_table;
-}
+static bool reads_table(const Expr *expr, void *program) { return is_table_read(program, expr); }
 
 const Expr *expr_find_table_read(const Program *program, const Expr *expr) {
   return expr_find(expr, reads_table, (void *)program);
@@ -184,6 +182,22 @@ bool statement_reads(const Statement *statement, int array) {
     if (expr_find_read(statement->target->args[i], array))
       return true;
   return expr_find_read(statement->value, array) != NULL;
+}
+
+bool is_outside_table(const Statement *statement) {
+  for (int axis = 0; axis < 2; axis++) {
+    IndexForm form = index_form(statement->target->args[axis]);
+    if ((form.base == BASE_ZERO && form.offset < 0) || (form.base == BASE_END && form.offset > 0))
+      return true;
+  }
+  return false;
+}
+
+bool is_assigned_by(const Statement *list, int array) {
+  for (; list; list = list->next)
+    if (list->target->array == array)
+      return true;
+  return false;
 }
 
 bool statement_is_whole(const Program *program, const Statement *statement) {

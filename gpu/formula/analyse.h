@@ -27,6 +27,10 @@ bool index_is_inside(const Program *program, const Expr *read, int axis);
 typedef bool ExprTest(const Expr *expr, void *context);
 const Expr *expr_find(const Expr *expr, ExprTest *test, void *context);
 
+static inline bool is_table_read(const Program *program, const Expr *expr) {
+  return expr->op == OP_READ && program->arrays[expr->array].is_table;
+}
+
 const Expr *expr_find_op(const Expr *expr, Op op);
 const Expr *expr_find_read(const Expr *expr, int array);
 const Expr *expr_find_table_read(const Program *program, const Expr *expr);
@@ -48,6 +52,8 @@ double loop_length(const Program *program, const Expr *fold, int loop);
 // Whether its value, or an index that picks part of its target, reads the array.
 bool statement_reads(const Statement *statement, int array);
 bool statement_is_whole(const Program *program, const Statement *statement); // no axis is picked
+bool is_outside_table(const Statement *statement); // it assigns a row or column of the margin
+bool is_assigned_by(const Statement *list, int array);
 double statement_cells(const Program *program, const Statement *statement);
 
 Type dtype_type(GmDtype dtype);

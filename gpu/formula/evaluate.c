@@ -186,7 +186,7 @@ static Number read_array(Evaluator *e, const Expr *read) {
 
 // ---- Folds
 
-static bool is_true(Evaluator *e, const Expr *expr) {
+bool evaluate_condition(Evaluator *e, const Expr *expr) {
   Number value = evaluate(e, expr);
   return expr->type == TYPE_INT ? value.integer != 0 : value.real != 0;
 }
@@ -216,7 +216,7 @@ static void add_term(Evaluator *e, const Expr *fold, Total *total) {
                            [FOLD_MIN] = OP_MIN,
                            [FOLD_MAX] = OP_MAX,
                            [FOLD_LOGSUMEXP] = OP_LOGSUMEXP};
-  if (fold->args[FOLD_CONDITION] && !is_true(e, fold->args[FOLD_CONDITION]))
+  if (fold->args[FOLD_CONDITION] && !evaluate_condition(e, fold->args[FOLD_CONDITION]))
     return;
   Number term = evaluate(e, fold->args[FOLD_BODY]);
   int64_t key = fold->args[FOLD_KEY] ? evaluate(e, fold->args[FOLD_KEY]).integer : 0;
@@ -364,13 +364,13 @@ Number evaluate(Evaluator *e, const Expr *expr) {
   case OP_RANDN:
     return evaluate_random(e, expr);
   case OP_CHOOSE:
-    return evaluate(e, expr->args[is_true(e, expr->args[0]) ? 1 : 2]);
+    return evaluate(e, expr->args[evaluate_condition(e, expr->args[0]) ? 1 : 2]);
   case OP_AND:
-    return integer(is_true(e, expr->args[0]) && is_true(e, expr->args[1]));
+    return integer(evaluate_condition(e, expr->args[0]) && evaluate_condition(e, expr->args[1]));
   case OP_OR:
-    return integer(is_true(e, expr->args[0]) || is_true(e, expr->args[1]));
+    return integer(evaluate_condition(e, expr->args[0]) || evaluate_condition(e, expr->args[1]));
   case OP_NOT:
-    return integer(!is_true(e, expr->args[0]));
+    return integer(!evaluate_condition(e, expr->args[0]));
   default:
     return expr->fused == NONE ? evaluate_operation(e, expr) : evaluate_fused(e, expr);
   }

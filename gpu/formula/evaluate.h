@@ -27,6 +27,7 @@ void evaluator_open(Evaluator *evaluator, const Program *program, const Frame *f
 
 // A real of either width comes back as a double.
 Number evaluate(Evaluator *evaluator, const Expr *expr);
+bool evaluate_condition(Evaluator *evaluator, const Expr *expr);
 
 // Whether the job has been cancelled or has failed; cheap enough to ask for each cell.
 bool evaluator_is_stopped(Evaluator *evaluator);

@@ -17,8 +17,7 @@ static bool ties_down(const Expr *expr, void *context) {
     if (expr->variables[loop].dimension == NONE)
       return true;
   if (expr->op != OP_VARIABLE)
-    return expr->op == OP_RAND || expr->op == OP_RANDN ||
-           (expr->op == OP_READ && scope->program->arrays[expr->array].is_table);
+    return expr->op == OP_RAND || expr->op == OP_RANDN || is_table_read(scope->program, expr);
   const Variable *variable = expr->variables;
   return variable->slot < MAX_AXES ? scope->program->dimensions[variable->dimension].counts_records
                                    : variable->slot < scope->first_slot;

@@ -71,8 +71,7 @@ typedef struct {
 
 static bool visit_table_read(const Expr *expr, void *context) {
   const Visitor *visitor = context;
-  return expr->op == OP_READ && visitor->program->arrays[expr->array].is_table &&
-         visitor->visit(visitor->statement, expr, visitor->context);
+  return is_table_read(visitor->program, expr) && visitor->visit(visitor->statement, expr, visitor->context);
 }
 
 bool any_table_read(const Program *program, const Statement *list, TableReadVisit *visit, void *context) {

@@ -52,13 +52,6 @@ static Statement *resolve_assignment(Checker *checker, const Syntax *target, con
   return (statement->value = resolve_expression(checker, value, statement, place, NONE)) ? statement : NULL;
 }
 
-static bool is_assigned_by(const Statement *list, int array) {
-  for (; list; list = list->next)
-    if (list->target->array == array)
-      return true;
-  return false;
-}
-
 // A cell can keep its value only if the user gave it one, or reads it: otherwise the rim would be zeros that
 // nobody asked for.
 static void mark_kept_rims(const Program *program, Statement *group, Place place) {

@@ -15,7 +15,7 @@ static Expr *is_in_window(Program *program, const Expr *read) {
 static bool guard_folds(Program *program, Expr *expr, Expr *fold) {
   if (!expr)
     return true;
-  if (fold && expr->op == OP_READ && program->arrays[expr->array].is_table) {
+  if (fold && is_table_read(program, expr)) {
     Expr *test = is_in_window(program, expr), **condition = &fold->args[FOLD_CONDITION];
     return (*condition = *condition ? build_binary(program, OP_AND, expr->span, test, *condition) : test);
   }

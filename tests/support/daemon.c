@@ -1,7 +1,7 @@
 #include "support/daemon.h"
+#include "support/folder.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -143,16 +143,11 @@ const char *test_daemon_log(const TestDaemon *daemon) {
   return text;
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
-  (void)facts, (void)kind, (void)place;
-  return remove(path);
-}
-
 // A worker's sanitizer report changes no exit status that we see, so the log is searched for one.
 void test_daemon_stop(TestDaemon *daemon) {
   int status = daemon->pid && kill(daemon->pid, SIGTERM) == 0 ? test_wait_for_exit(daemon->pid) : 0;
   const char *log = test_daemon_log(daemon);
-  nftw(daemon->folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+  test_remove_folder(daemon->folder);
   free(daemon);
   if (status != 0 || strstr(log, "SUMMARY: ") || strstr(log, "runtime error: ")) {
     fputs(log, stderr);

@@ -10,6 +10,8 @@
 
 #include <cmocka.h>
 
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
 #define assert_contains(text, part)                                                                          \
   do {                                                                                                       \
     const char *whole_ = (text);                                                                             \

@@ -19,13 +19,6 @@ int named_array(Job *job, const Program *program, const char *parameter, const G
   return NONE;
 }
 
-static bool is_assigned_in_step(const Program *program, int array) {
-  for (const Statement *statement = program->body; statement; statement = statement->next)
-    if (statement->target->array == array)
-      return true;
-  return false;
-}
-
 // Whether a step reads the array before it has overwritten all of it.
 static bool is_carried(const Program *program, int array) {
   int overwritten_in = NONE;
@@ -33,7 +26,7 @@ static bool is_carried(const Program *program, int array) {
     if (overwritten_in != NONE && statement->group != overwritten_in)
       return false;
     if (statement_reads(statement, array))
-      return is_assigned_in_step(program, array);
+      return is_assigned_by(program->body, array);
     if (statement->target->array == array && statement_is_whole(program, statement))
       overwritten_in = statement->group;
   }
@@ -53,7 +46,7 @@ static bool watch_named(Job *job, const Program *program, const GmValue *names, 
     int array = named_array(job, program, "watch", gm_item(names, i));
     if (array == NONE)
       return false;
-    if (program->arrays[array].is_record || !is_assigned_in_step(program, array))
+    if (program->arrays[array].is_record || !is_assigned_by(program->body, array))
       return gm_fail(&job->error, GM_BAD_REQUEST, "watch names '%s', but it %s", program->arrays[array].name,
                      program->arrays[array].is_record ? "is a record" : "changes in no step");
     rule->watched[array] = true;

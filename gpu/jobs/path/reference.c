@@ -69,11 +69,6 @@ static bool second_wins(Evaluator *e, const Expr *pair) {
                                 : !isnan(a.real) && (isnan(b.real) || compare_reals(beats, b.real, a.real));
 }
 
-static bool holds(Evaluator *e, const Expr *condition) {
-  Number value = evaluate(e, condition);
-  return condition->type == TYPE_INT ? value.integer != 0 : value.real != 0;
-}
-
 static Link winner(Walk *walk, const Expr *expr) {
   Evaluator *e = &walk->evaluator;
   if (!leads_to_table(e->program, expr))
@@ -84,7 +79,7 @@ static Link winner(Walk *walk, const Expr *expr) {
   case OP_FOLD:
     return winner_of_fold(walk, expr);
   case OP_CHOOSE:
-    return winner(walk, expr->args[holds(e, expr->args[0]) ? 1 : 2]);
+    return winner(walk, expr->args[evaluate_condition(e, expr->args[0]) ? 1 : 2]);
   case OP_MIN:
   case OP_MAX:
     return winner(walk, expr->args[second_wins(e, expr)]);

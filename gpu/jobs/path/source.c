@@ -21,7 +21,7 @@ static Operand earlier_cell(Printer *printer, const CellPrinter *cell, const Exp
 
 static bool substitute_unchecked_read(Printer *printer, const Expr *expr, Operand *value) {
   const CellPrinter *cell = printer->context;
-  if (expr->op != OP_READ || !printer->program->arrays[expr->array].is_table)
+  if (!is_table_read(printer->program, expr))
     return false;
   Reach reach = read_reach(printer->program->order, cell->statement, expr);
   Operand at[2] = {print_expr(printer, expr->args[0]), print_expr(printer, expr->args[1])};

@@ -63,22 +63,13 @@ static bool check_expr(Search *search, const Expr *expr) {
   return true;
 }
 
-static bool is_in_margin(const Statement *statement) {
-  for (int axis = 0; axis < 2; axis++) {
-    IndexForm form = index_form(statement->target->args[axis]);
-    if ((form.base == BASE_ZERO && form.offset < 0) || (form.base == BASE_END && form.offset > 0))
-      return true;
-  }
-  return false;
-}
-
 static bool check_reached_tables(Search *search) {
   bool is_checked[MAX_STATEMENTS] = {0};
   for (bool found = true; found;) {
     found = false;
     int number = 0;
     for (const Statement *s = search->program->body; s; s = s->next, number++) {
-      if (is_checked[number] || !search->is_reached[s->target->array] || is_in_margin(s))
+      if (is_checked[number] || !search->is_reached[s->target->array] || is_outside_table(s))
         continue;
       found = is_checked[number] = true;
       if (!check_expr(search, s->value))

@@ -6,15 +6,6 @@ bool is_inside_table(const Program *program, const Statement *statement) {
   return index_is_inside(program, statement->target, 0) && index_is_inside(program, statement->target, 1);
 }
 
-bool is_outside_table(const Statement *statement) {
-  for (int axis = 0; axis < 2; axis++) {
-    IndexForm form = index_form(statement->target->args[axis]);
-    if ((form.base == BASE_ZERO && form.offset < 0) || (form.base == BASE_END && form.offset > 0))
-      return true;
-  }
-  return false;
-}
-
 void print_axes(const Program *program, Axes axes, Text *out) {
   const int *direction = program->order.direction;
   text_add(out, "#define ROW_AXIS %d\n#define ROWS it->n%d\n#define TABLE_COLUMNS it->n%d\n", axes.row_axis,
@@ -153,7 +144,7 @@ static Operand print_table_read(Printer *printer, const CellPrinter *cell, const
 }
 
 bool substitute_table_read(Printer *printer, const Expr *expr, Operand *value) {
-  if (expr->op != OP_READ || !printer->program->arrays[expr->array].is_table)
+  if (!is_table_read(printer->program, expr))
     return false;
   *value = print_table_read(printer, printer->context, expr);
   return true;

@@ -39,7 +39,6 @@ void print_cell(CellPrinter *cell, CellRange range);
 bool is_inside_table(const Program *program, const Statement *statement);
 
 // Whether it lies in the margin, whatever the sizes.
-bool is_outside_table(const Statement *statement);
 
 // Whether a read of the cell above, to the left or between always finds a value, even with no edge.
 bool neighbour_is_defined(const Program *program, const Statement *statement, const Expr *read);

@@ -17,8 +17,7 @@ typedef struct {
 // A table's own cell counts if that read the left neighbour.
 static bool is_left_neighbour(const Expr *read, void *context) {
   const Chain *chain = context;
-  if (read->op != OP_READ || !chain->program->arrays[read->array].is_table ||
-      index_form(read->args[!chain->column_axis]).offset != 0)
+  if (!is_table_read(chain->program, read) || index_form(read->args[!chain->column_axis]).offset != 0)
     return false;
   return index_form(read->args[chain->column_axis]).offset != 0 || chain->waits[read->array];
 }

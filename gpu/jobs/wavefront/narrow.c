@@ -61,10 +61,6 @@ bool is_same_for_all(const Expr *expr) {
   return expr->op == OP_CONSTANT || expr->op == OP_NUMBER;
 }
 
-static bool is_table_read(const Program *program, const Expr *expr) {
-  return expr->op == OP_READ && program->arrays[expr->array].is_table;
-}
-
 static bool can_pair_expr(const Tiles *tiles, const Statement *statement, const Expr *expr) {
   if (expr->bits != 16)
     return false;

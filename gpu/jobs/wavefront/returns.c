@@ -49,7 +49,7 @@ static bool spoils_tally(const Expr *expr, void *context) {
   const Variable *variables = terms->fold->variables;
   if (expr->op == OP_VARIABLE)
     return expr->variables != &variables[0] && expr->variables != &variables[1];
-  if (expr->op != OP_READ || !terms->program->arrays[expr->array].is_table)
+  if (!is_table_read(terms->program, expr))
     return expr->op == OP_FOLD;
   return !is_variable(expr->args[terms->first_axis], &variables[0]) ||
          !is_variable(expr->args[!terms->first_axis], &variables[1]);
@@ -131,7 +131,7 @@ static bool add_capture(Program *program, Returns *returns, const Expr *read) {
 static void note_needs(Program *program, const Expr *expr, Returns *returns, bool *is_stored) {
   if (!expr || expr == returns->tally)
     return;
-  if (expr->op == OP_READ && program->arrays[expr->array].is_table && !capture_of(program, returns, expr) &&
+  if (is_table_read(program, expr) && !capture_of(program, returns, expr) &&
       !add_capture(program, returns, expr))
     is_stored[expr->array] = true;
   for (int i = 0; i < expr->count; i++)
@@ -171,7 +171,7 @@ bool substitute_returned(Printer *printer, const Expr *expr, Operand *value) {
     *value = operand("(*it->a%d)", returns->total);
     return true;
   }
-  bool reads_table = expr->op == OP_READ && printer->program->arrays[expr->array].is_table;
+  bool reads_table = is_table_read(printer->program, expr);
   const Capture *capture = reads_table ? capture_of(printer->program, returns, expr) : NULL;
   if (!capture)
     return false;

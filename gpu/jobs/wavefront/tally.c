@@ -34,7 +34,7 @@ int gathered_words(TallyPlan tally) {
 }
 
 static bool substitute_own_cell(Printer *printer, const Expr *expr, Operand *value) {
-  if (expr->op != OP_READ || !printer->program->arrays[expr->array].is_table)
+  if (!is_table_read(printer->program, expr))
     return print_in_32_bits(printer, expr, value);
   *value = operand("((%s)cell.of[%d])", type_name(expr->type), table_number(printer->program, expr->array));
   return true;

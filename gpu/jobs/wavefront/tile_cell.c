@@ -21,8 +21,7 @@ typedef struct {
 
 static bool is_impure(const Expr *expr, void *context) {
   const Place *place = context;
-  if (expr->op == OP_READ && place->program->arrays[expr->array].is_table &&
-      neighbour_is_defined(place->program, place->statement, expr))
+  if (is_table_read(place->program, expr) && neighbour_is_defined(place->program, place->statement, expr))
     return false;
   return expr->op == OP_FOLD || operation_can_fault(place->program, expr);
 }

@@ -4,7 +4,6 @@
 
 #include "harness.h"
 
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define NUMBERS(...) (double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__}) / sizeof(double)
 
 // An array's cells in row-major order, or one number. NaN matches NaN and nothing else.

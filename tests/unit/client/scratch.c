@@ -1,7 +1,7 @@
 #include "scratch.h"
+#include "support/folder.h"
 
 #include <dirent.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,16 +16,11 @@ int scratch_enter(void **state) {
   return mkdtemp(folder) ? chdir(folder) : -1;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
-  (void)status, (void)type, (void)place;
-  return remove(path);
-}
-
 int scratch_leave(void **state) {
   (void)state;
   free(last_read);
   last_read = NULL;
-  return chdir("/") || nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+  return chdir("/") || test_remove_folder(folder);
 }
 
 const char *scratch_folder(void) { return folder; }

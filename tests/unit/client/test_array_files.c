@@ -1,7 +1,6 @@
 // .npy files laid out by hand from the format's description, and output files.
-#include "client/formats/input.h"
 #include "client/formats/output.h"
-#include "scratch.h"
+#include "reading.h"
 
 #include <math.h>
 #include <signal.h>
@@ -25,14 +24,6 @@ static const char *write_npy(int version, const char *descr, const char *fortran
   return "t.npy";
 }
 
-static Input read_or_fail(const char *path, InputOptions options) {
-  Input input;
-  GmError error = {0};
-  if (!input_read(path, &options, &input, &error))
-    fail_msg("%s", error.message);
-  return input;
-}
-
 static void expect_array(const char *path, GmDtype dtype, int rank, const double *values, int64_t count) {
   Input input = read_or_fail(path, (InputOptions){0});
   assert_int_equal(input.values.dtype, dtype);
@@ -41,14 +32,6 @@ static void expect_array(const char *path, GmDtype dtype, int rank, const double
   for (int64_t k = 0; k < count; k++)
     assert_true(gm_load_real(dtype, input.values.data, k) == values[k]);
   input_free(&input);
-}
-
-static void expect_refusal(const char *path, const char *reason) {
-  Input input;
-  GmError error = {0};
-  assert_false(input_read(path, &(InputOptions){0}, &input, &error));
-  assert_int_equal(error.code, GM_BAD_FILE);
-  assert_contains(error.message, reason);
 }
 
 static void every_layout_of_npy(void **state) {

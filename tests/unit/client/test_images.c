@@ -1,6 +1,5 @@
 // PNG images in each layout, written by libpng.
-#include "client/formats/input.h"
-#include "scratch.h"
+#include "reading.h"
 
 #include <png.h>
 #include <string.h>
@@ -28,13 +27,6 @@ static const char *write_image(const Case *image) {
   png_destroy_write_struct(&png, &info);
   assert_int_equal(fclose(file), 0);
   return "t.png";
-}
-
-static void expect_refusal(const char *path, const char *reason) {
-  Input input;
-  GmError error = {0};
-  assert_false(input_read(path, &(InputOptions){0}, &input, &error));
-  assert_contains(error.message, reason);
 }
 
 static void expect_image(const Case *image) {

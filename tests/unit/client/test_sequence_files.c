@@ -1,20 +1,11 @@
 // FASTA and FASTQ, as they come from other programs.
-#include "client/formats/input.h"
-#include "scratch.h"
+#include "reading.h"
 
 #include <string.h>
 #include <zlib.h>
 
-static Input read_path(const char *path, InputOptions options) {
-  Input input;
-  GmError error = {0};
-  if (!input_read(path, &options, &input, &error))
-    fail_msg("%s", error.message);
-  return input;
-}
-
 static Input read_text(const char *text) {
-  return read_path(scratch_write_text("s.txt", text), (InputOptions){.rows = ROWS_SEQUENCES});
+  return read_or_fail(scratch_write_text("s.txt", text), (InputOptions){.rows = ROWS_SEQUENCES});
 }
 
 // Frees the input.
@@ -28,13 +19,8 @@ static void expect(Input input, int rank, const char *letters, const char *label
   input_free(&input);
 }
 
-static void expect_refusal(const char *text, InputOptions options, int line, const char *reason) {
-  Input input;
-  GmError error = {0};
-  assert_false(input_read(scratch_write_text("s.txt", text), &options, &input, &error));
-  assert_int_equal(error.code, GM_BAD_FILE);
-  assert_int_equal(error.line, line);
-  assert_contains(error.message, reason);
+static void expect_refusal_at(const char *text, InputOptions options, int line, const char *reason) {
+  assert_int_equal(expect_refusal_with(scratch_write_text("s.txt", text), options, reason), line);
 }
 
 static void unequal_records_are_ragged(void **state) {
@@ -52,7 +38,7 @@ static void equal_records_are_dense(void **state) {
   assert_null(input.offsets);
   expect(input, 2, "ACGTTT", "a\nb\n");
   expect(read_text(">a\nAC\nG\n"), 1, "ACG", "a\n");
-  expect(read_path("s.txt", (InputOptions){.two_axes = true}), 2, "ACG", "a\n");
+  expect(read_or_fail("s.txt", (InputOptions){.two_axes = true}), 2, "ACG", "a\n");
   expect(read_text(">"), 1, "", "\n");
 }
 
@@ -67,20 +53,20 @@ static void gzip_is_undone(void **state) {
   gzFile file = gzopen("r.fq.gz", "w");
   assert_true(gzputs(file, "@r\nACGT\n+\nIIII\n") > 0);
   assert_int_equal(gzclose(file), Z_OK);
-  expect(read_path("r.fq.gz", (InputOptions){0}), 1, "ACGT", "r\n");
+  expect(read_or_fail("r.fq.gz", (InputOptions){0}), 1, "ACGT", "r\n");
 }
 
 static void damage_is_refused_with_its_line(void **state) {
   (void)state;
   const InputOptions any = {.rows = ROWS_ANY};
-  expect_refusal(">a\nACGT\n61 ACGT\n", any, 3, "'6'");
-  expect_refusal(">a\nACGT>b\nAC\n", any, 2, "'>'");
-  expect_refusal(";c\nACGT\n>b\nAC\n", any, 2, "starts with '>'");
-  expect_refusal("@a\nAC\n+\nII\n@b\nACG\n+\nII", any, 5, "3 letters but 2 qualities");
-  expect_refusal("@a\nAC\n+\nII\n@b\nACG", any, 5, "cut short");
-  expect_refusal("@a\nAC\n+\nII\nII\n", any, 5, "starts with '@'");
-  expect_refusal(">a\nAC\n>b\nA\n", (InputOptions){0}, 0, "--batch");
-  expect_refusal(">a\nAC\n", (InputOptions){.columns = "1:"}, 0, "--columns");
+  expect_refusal_at(">a\nACGT\n61 ACGT\n", any, 3, "'6'");
+  expect_refusal_at(">a\nACGT>b\nAC\n", any, 2, "'>'");
+  expect_refusal_at(";c\nACGT\n>b\nAC\n", any, 2, "starts with '>'");
+  expect_refusal_at("@a\nAC\n+\nII\n@b\nACG\n+\nII", any, 5, "3 letters but 2 qualities");
+  expect_refusal_at("@a\nAC\n+\nII\n@b\nACG", any, 5, "cut short");
+  expect_refusal_at("@a\nAC\n+\nII\nII\n", any, 5, "starts with '@'");
+  expect_refusal_at(">a\nAC\n>b\nA\n", (InputOptions){0}, 0, "--batch");
+  expect_refusal_at(">a\nAC\n", (InputOptions){.columns = "1:"}, 0, "--columns");
 }
 
 int main(void) {

@@ -16,7 +16,6 @@ typedef struct {
 } Case;
 
 #define CLEAN "1.5 -2.25 3|4 nan 6.5|"
-#define COUNT(cases) (sizeof(cases) / sizeof *(cases))
 
 static void append(char *text, const char *more) {
   snprintf(text + strlen(text), TEXT_SIZE - strlen(text), "%s", more);
@@ -92,7 +91,7 @@ static void one_table_saved_in_many_ways(void **state) {
       {"site,a,b\nOslo,,\nLima,1,2\n", "nan nan|1 2|", "0 (site)"},
       {"NA,NA\n1,2\n", "nan nan|1 2|"},
   };
-  expect_all(cases, COUNT(cases));
+  expect_all(cases, COUNT_OF(cases));
 }
 
 static void one_row_or_column_is_a_vector(void **state) {
@@ -104,7 +103,7 @@ static void one_row_or_column_is_a_vector(void **state) {
       {"Body mass\n1\n2\n", "1 2 ", NULL, {.columns = "Body mass"}},
       {"1\n2\n", "1|2|", NULL, {.two_axes = true}},
   };
-  expect_all(cases, COUNT(cases));
+  expect_all(cases, COUNT_OF(cases));
 }
 
 // Rows of plain numbers are read by a faster loop, which must hand back at whatever else it meets.
@@ -120,7 +119,7 @@ static void oddities_after_plain_rows(void **state) {
       {"1 2\n3 4\n5 6\n7\n8\n", "1 2|3 4|5 6|7|8|", "5 sequences", {.rows = ROWS_ANY}},
       {"1 2\r\n3 4\r\n5 6\r\n7 8\r\n", "1 2|3 4|5 6|", NULL, {.last_line = 3}},
   };
-  expect_all(cases, COUNT(cases));
+  expect_all(cases, COUNT_OF(cases));
 }
 
 static void doubt_is_never_silent(void **state) {
@@ -157,7 +156,7 @@ static void doubt_is_never_silent(void **state) {
       {"", NULL, "empty"},
       {"a,Delta 15 N\n", NULL, "no rows"},
   };
-  expect_all(cases, COUNT(cases));
+  expect_all(cases, COUNT_OF(cases));
 }
 
 static void options_pick_the_cells(void **state) {
@@ -178,7 +177,7 @@ static void options_pick_the_cells(void **state) {
       {"1,2,3\n4,,\n", "1 2 3|4|", "2 sequences", {.rows = ROWS_SEQUENCES}},
       {"1,2,3\n4,,\n", "1 2 3|4 nan nan|", NULL, {.rows = ROWS_ANY}},
   };
-  expect_all(cases, COUNT(cases));
+  expect_all(cases, COUNT_OF(cases));
 }
 
 static void types_lose_nothing_unasked(void **state) {
@@ -192,7 +191,7 @@ static void types_lose_nothing_unasked(void **state) {
       {"128\n", NULL, "int8 cannot", {.convert = true, .dtype = GM_INT8}},
       {"1.5\n", NULL, "int64 cannot", {.convert = true, .dtype = GM_INT64}},
   };
-  expect_all(cases, COUNT(cases));
+  expect_all(cases, COUNT_OF(cases));
 }
 
 static void esri_grids(void **state) {
@@ -205,7 +204,7 @@ static void esri_grids(void **state) {
       {"ncols 2\nnrows 1\n1 x\n", NULL, "line 3: 'x'"},
       {"ncols 1e9\nnrows 1e9\n1\n", NULL, "too short"},
   };
-  expect_all(cases, COUNT(cases));
+  expect_all(cases, COUNT_OF(cases));
 }
 
 static void utf16_in_either_order(void **state) {
@@ -223,7 +222,7 @@ static void utf16_in_either_order(void **state) {
 static void gzip_of_several_members(void **state) {
   (void)state;
   static const char *const parts[] = {"1.5,-2.25,3\n", "4,,6.5\n"};
-  for (size_t k = 0; k < COUNT(parts); k++) {
+  for (size_t k = 0; k < COUNT_OF(parts); k++) {
     gzFile file = gzopen("t.gz", "ab");
     gzputs(file, parts[k]);
     assert_int_equal(gzclose(file), Z_OK);

@@ -5,8 +5,6 @@
 #include "gpu/formula/program.h"
 #include "support/testing.h"
 
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
-
 typedef struct {
   char words[256];
   Input inputs[8];

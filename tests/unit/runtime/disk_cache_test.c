@@ -1,8 +1,8 @@
 #include "gpu/runtime/disk_cache.h"
+#include "support/folder.h"
 #include "support/testing.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -24,13 +24,8 @@ static int set_up(void **state) {
   return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
-  (void)facts, (void)kind, (void)place;
-  return remove(path);
-}
-
 static int tear_down(void **state) {
-  int failure = nftw(((Fixture *)*state)->root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+  int failure = test_remove_folder(((Fixture *)*state)->root);
   free(*state);
   return failure;
 }
