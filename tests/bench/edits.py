@@ -56,4 +56,5 @@ def rows(product: Product, options):
     yield measure(product, options, "edit", DNA, np.full(count**2, 256), "256 letters of DNA", "zip")
     yield measure(product, options, "edit", DNA, np.full(count, 1000), "1,000 letters of DNA")
     lengths = np.random.default_rng(0).lognormal(5.6, 0.7, count).astype(int)
+    lengths[7] = 0
     yield measure(product, options, "edit", PROTEIN, lengths, f"proteins of {lengths.min()} to {lengths.max():,}")

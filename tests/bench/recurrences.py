@@ -15,6 +15,7 @@ ERP = """D[-1,-1] = 0; D[i,-1] = (i + 1) / 2; D[-1,j] = (j + 1) / 2
 D[i,j] = min(D[i-1,j-1] + abs(x[i] - y[j]), D[i-1,j] + abs(x[i] - g), D[i,j-1] + abs(y[j] - g))"""
 STEEP = """edge D = inf; D[-1,-1] = 0
 D[i,j] = (x[i] - y[j])^2 + min(D[i-1,j-1], D[i-1,j-2], D[i-2,j-1])"""
+WALK = "edge D = inf; D[-1,-1] = 0; D[i,j] = c[i,j] + min(D[i-1,j], D[i,j-1], D[i-1,j-1])"
 DITHER = """edge E = 0
 let grey = picture[i,j] + (7*E[i,j-1] + 3*E[i-1,j+1] + 5*E[i-1,j] + E[i-1,j-1]) // 16
 E[i,j] = grey - (grey > 127 ? 255 : 0); return E"""
@@ -84,6 +85,26 @@ def steep_warping(product, count):
     return Row(work, kernel, "G cells/s", series.size**2, "4 operations a cell")
 
 
+def least_walk_in_numpy(cost):
+    """Row by row: the steps to the right become a running minimum."""
+    row = np.cumsum(cost[0])
+    for line in cost[1:]:
+        total = np.cumsum(line)
+        entered = line + np.minimum(row, np.append(np.inf, row[:-1]))
+        row = np.minimum.accumulate(entered - total) + total
+    return row[-1]
+
+
+def least_walks(product, count, side):
+    costs = np.random.default_rng(1).integers(0, 100, (count, side, side), "u1").astype("f4")
+    product.keep(costs, costs=costs.shape)
+    job = dict(formula=WALK, inputs={"c": kept("costs")}, batch=["c"])
+    np.testing.assert_equal(product.job("wavefront", **job)["value"][-1], least_walk_in_numpy(costs[-1]))
+    kernel = product.time(3, "wavefront", **job)[1]
+    product.drop("costs")
+    return Row(f"min-cost path, {count:,} of {side:,}^2, a cost for each cell", kernel, "ms")
+
+
 def dither_in_numpy(picture):
     """Along the fronts where 2i + j is constant."""
     rows, columns = picture.shape
@@ -112,5 +133,7 @@ def rows(product, options):
     yield cheap_rows(product, 8192 if options.on_gpu else 2048)
     yield untuned(product, 1000 if options.on_gpu else 32)
     yield steep_warping(product, 1000 if options.on_gpu else 32)
+    yield least_walks(product, 1, 8192 if options.on_gpu else 512)
+    yield least_walks(product, 1024 if options.on_gpu else 16, 256)
     yield dithering(product, 1, 4096 if options.on_gpu else 512)
     yield dithering(product, 1024 if options.on_gpu else 16, 128)

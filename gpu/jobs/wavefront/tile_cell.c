@@ -205,6 +205,7 @@ void print_tile_cell(const Tiles *tiles, Text *out) {
 }
 
 void start_tile_source(const Job *job, const Tiles *tiles, Text *out) {
+  bool needs_registers = tiles->is_paired || (tiles->shape.in_strips && tiles->scattered);
   job_start_source(job, out);
   print_preamble(tiles->program, out);
   text_skeleton(out, "statement/work.h");
@@ -213,7 +214,7 @@ void start_tile_source(const Job *job, const Tiles *tiles, Text *out) {
       "enum { BLOCK_THREADS = %d, GROUP = %d, WIDTH = %d, HEIGHT = %d, UNROLL = %d, LEAST_BLOCKS = %d };\n",
       TILE_THREADS, tiles->shape.lanes, tiles->shape.columns, tiles->shape.rows,
       1 << (job_forced(job, "doublings", tiles->is_paired ? 2 : 1) & 3),
-      (int)(job_forced(job, "blocks", tiles->is_paired ? 3 : 4) & 15));
+      (int)(job_forced(job, "blocks", needs_registers ? 3 : 4) & 15));
   print_tile_cell(tiles, out);
   print_traffic(tiles, out);
   text_skeleton(out, "wavefront/skeletons/tile.cuh");

@@ -56,9 +56,11 @@ INLINE void fetch(Item *it, const Strip *strip, int row, Parcel *parcel) {
 
 // A lane reads a step's inputs during the step before.
 INLINE void read_step(Item *it, const Strip *strip, const Tile *tile, int first_row, Entries *entries) {
+  int rows[HEIGHT];
 #pragma unroll
   for (int r = 0; r < HEIGHT; r++)
-    read_own_input(it, at_most(max_i32(first_row + r, 0), strip->rows - 1), tile->first, entries[r].own);
+    rows[r] = at_most(max_i32(first_row + r, 0), strip->rows - 1);
+  read_own_input(it, rows, tile->first, entries);
 }
 
 INLINE bool has_arrived(const Strip *strip, int row, Parcel parcel) {
@@ -119,7 +121,7 @@ INLINE void run_last_rows(Item *it, const Strip *strip, Tile *tile, int first_ro
 #pragma unroll 1
   for (int row = first_row; row < first_row + HEIGHT; row++) {
     Entries entries = {};
-    read_own_input(it, at_most(row, strip->rows - 1), tile->first, entries.own);
+    read_own_input<1>(it, {at_most(row, strip->rows - 1)}, tile->first, &entries);
     const Cell end = row < strip->rows ? run_row(it, tile, row, strip->desk->rows[row & (RING - 1)], &entries,
                                                  Beat{}, left[0])
                                        : left[0];
@@ -150,7 +152,9 @@ INLINE void run_chunk(Item *it, const Strip *strip, Tile *tile, int first_step, 
       of_row[r] = strip->desk->rows[(first_row & (RING - 1)) + r];
       entries[r] = coming[r];
     }
-    read_step(it, strip, tile, first_row + HEIGHT, coming);
+    // A wait for one load is a wait for all. This 0 keeps the next ones back until these have arrived.
+    const int once_arrived = HAS_OWN_INPUT ? (entries[0].own[0] > 0) & strip->number >> 31 : 0;
+    read_step(it, strip, tile, first_row + HEIGHT + once_arrived, coming);
     if (IS_WHOLE || (has_begun && first_row + HEIGHT <= strip->rows)) {
 #pragma unroll
       for (int r = 0; r < HEIGHT; r++)

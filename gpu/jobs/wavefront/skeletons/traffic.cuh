@@ -10,12 +10,18 @@ template <class T, int CELLS> struct __align__(CELLS * sizeof(T)) Run { T of[CEL
 // A lane's columns of one row, in an array whose last index follows LAST_AXIS of the table.
 template <class T, int CELLS, int LAST_AXIS> struct Stretch {
   T *first;
-  int column, columns, stride;
+  int column, columns;
+  u32 stride;
+  bool is_in_runs; // the same in every row
 
   __device__ Stretch(const Item *it, T *array, i64 array_stride, int row, int first_column)
-      : column(first_column - SHEAR * row), columns((int)TABLE_COLUMNS), stride((int)array_stride) {
-    INDICES(row, column)
-    first = array + ((i64)(int)(LAST_AXIS ? i0 : i1) * stride + (int)(LAST_AXIS ? i1 : i0));
+      : column(first_column - SHEAR * row), columns((int)TABLE_COLUMNS), stride((u32)array_stride) {
+    const u32 down = (u32)row_index(it, row);
+    const i64 across = column_index(it, column);
+    const T *in_row_0 = array + across * (LAST_AXIS == ROW_AXIS ? stride : 1);
+    first = (T *)in_row_0 + (u64)down * (LAST_AXIS == ROW_AXIS ? 1 : stride);
+    is_in_runs = CELLS > 1 && has(WIDTH - 1) && stride % CELLS == 0 &&
+                 (u64)(in_row_0 - place(0)) % (CELLS * sizeof(T)) == 0;
   }
   __device__ bool has(int k) const { return (u32)(column + k) < (u32)columns; }
   __device__ T *at(int k) const {
@@ -25,36 +31,50 @@ template <class T, int CELLS, int LAST_AXIS> struct Stretch {
   // Where column k lies in its run; and the run that holds it.
   __device__ static int place(int k) { return COLUMNS_ASCEND ? k % CELLS : CELLS - 1 - k % CELLS; }
   __device__ Run<T, CELLS> *run(int k) const { return (Run<T, CELLS> *)(at(k) - place(k)); }
-  __device__ bool is_in_runs() const {
-    return CELLS > 1 && has(WIDTH - 1) && (u64)run(0) % (CELLS * sizeof(T)) == 0;
-  }
 };
 
 #if HAS_OWN_INPUT
 
 typedef Stretch<OwnInput, INPUT_RUN, INPUT_LAST_AXIS> InputStretch;
 
-INLINE void read_own_input(const Item *it, int row, int first, Entry *own) {
-  const InputStretch cells(it, (OwnInput *)OWN_INPUT, INPUT_STRIDE, row, first);
-  if (cells.is_in_runs()) {
+INLINE InputStretch input_stretch(const Item *it, int row, int first) {
+  return InputStretch(it, (OwnInput *)OWN_INPUT, INPUT_STRIDE, row, first);
+}
+
+INLINE void read_runs(const InputStretch &cells, Entry *own) {
 #pragma unroll
-    for (int k = 0; k < WIDTH; k += INPUT_RUN) {
-      const Run<OwnInput, INPUT_RUN> run = *cells.run(k);
+  for (int k = 0; k < WIDTH; k += INPUT_RUN) {
+    const Run<OwnInput, INPUT_RUN> run = *cells.run(k);
 #pragma unroll
-      for (int n = 0; n < INPUT_RUN; n++)
-        own[k + n] = run.of[cells.place(n)];
-    }
-    return;
+    for (int n = 0; n < INPUT_RUN; n++)
+      own[k + n] = run.of[cells.place(n)];
   }
+}
+
+INLINE void read_singly(const InputStretch &cells, Entry *own) {
 #pragma unroll
   for (int k = 0; k < WIDTH; k++)
     own[k] = cells.has(k) ? *cells.at(k) : 0;
 }
 
+// With one branch for all the rows, their loads go out together.
+template <int COUNT, class Rows>
+INLINE void read_own_input(const Item *it, const int (&rows)[COUNT], int first, Rows *into) {
+  if (input_stretch(it, 0, first).is_in_runs) {
+#pragma unroll
+    for (int r = 0; r < COUNT; r++)
+      read_runs(input_stretch(it, rows[r], first), into[r].own);
+  } else {
+#pragma unroll
+    for (int r = 0; r < COUNT; r++)
+      read_singly(input_stretch(it, rows[r], first), into[r].own);
+  }
+}
+
 // Starts a strip's part of a row on its way to the cache.
 INLINE void announce_own_input(const Item *it, int row, int first) {
 #ifdef __CUDA_ARCH__
-  const InputStretch cells(it, (OwnInput *)OWN_INPUT, INPUT_STRIDE, row, first);
+  const InputStretch cells = input_stretch(it, row, first);
 #pragma unroll
   for (int k = 0; k <= GROUP * WIDTH; k += 64 / sizeof(OwnInput))
     if (cells.has(k))
@@ -64,7 +84,8 @@ INLINE void announce_own_input(const Item *it, int row, int first) {
 
 #else
 
-INLINE void read_own_input(const Item *it, int row, int first, Entry *own) {}
+template <int COUNT, class Rows>
+INLINE void read_own_input(const Item *it, const int (&rows)[COUNT], int first, Rows *into) {}
 INLINE void announce_own_input(const Item *it, int row, int first) {}
 
 #endif
@@ -72,7 +93,7 @@ INLINE void announce_own_input(const Item *it, int row, int first) {}
 template <class T>
 INLINE void store_table_row(const Item *it, T *table, int slot, int row, int first, const Cell *made) {
   const Stretch<T, TABLE_RUN, 1> cells(it, table, TABLE_STRIDE, row, first);
-  if (cells.is_in_runs()) {
+  if (cells.is_in_runs) {
 #pragma unroll
     for (int k = 0; k < WIDTH; k += TABLE_RUN) {
       Run<T, TABLE_RUN> run;
