@@ -18,13 +18,20 @@ typedef struct {
   Text text;
   char operation; // of the run that is still open
   int64_t run;
-  int64_t at[2]; // the letters before these are in the text or the run
+  int64_t first[2]; // where the pair's sequences start among their inputs' letters
+  int64_t at[2];    // the letters before these are in the text or the run
 } Cigar;
 
+// A batch has millions of runs, and printf would take longer than finding them did.
 static void end_run(Cigar *cigar) {
-  if (cigar->run > 0)
-    text_add(&cigar->text, "%lld%c", (long long)cigar->run, cigar->operation);
-  cigar->run = 0;
+  if (cigar->run == 0)
+    return;
+  char run[24], *start = run + sizeof run;
+  *--start = '\0';
+  *--start = cigar->operation;
+  for (; cigar->run > 0; cigar->run /= 10)
+    *--start = (char)('0' + cigar->run % 10);
+  text_append(&cigar->text, start);
 }
 
 static void add(Cigar *cigar, char operation, int64_t count) {
@@ -43,18 +50,25 @@ static void add_gaps_up_to(Cigar *cigar, int64_t i, int64_t j) {
   add(cigar, 'D', j - cigar->at[1]);
 }
 
-static int64_t letter(const Report *report, int side, int64_t pair, int64_t position) {
+static int64_t first_letter(const Report *report, int side, int64_t pair) {
   const Input *input = &report->sides[side];
   int64_t item = input->batch_axis == NONE ? 0
                  : report->pairs->has_top  ? pair
                                            : item_of_pair(report->pairs, side, pair);
-  int64_t value = gm_load_integer(input->dtype, report->letters[side], item_start(input, item) + position);
+  return item_start(input, item);
+}
+
+static int64_t letter(const Report *report, int side, int64_t at) {
+  GmDtype dtype = report->sides[side].dtype;
+  int64_t value = dtype == GM_UINT8 ? ((const uint8_t *)report->letters[side])[at]
+                                    : gm_load_integer(dtype, report->letters[side], at);
   return report->rules.ignores_case ? upper_case((int)value) : value;
 }
 
 static void add_move(Report *report, int64_t pair, Cigar *cigar, PathStep from, PathStep to) {
   bool is_diagonal = to.i != from.i && to.j != from.j;
-  bool is_equal = is_diagonal && letter(report, 0, pair, to.i) == letter(report, 1, pair, to.j);
+  bool is_equal =
+      is_diagonal && letter(report, 0, cigar->first[0] + to.i) == letter(report, 1, cigar->first[1] + to.j);
   if (report->rules.has_no_substitutions && !is_equal)
     return;
   add_gaps_up_to(cigar, to.i + !is_diagonal, to.j + !is_diagonal);
@@ -83,7 +97,7 @@ static void follow_path(Report *report, int64_t pair, Cigar *cigar) {
 }
 
 static void write_cigar(Report *report, int64_t pair) {
-  Cigar cigar = {0};
+  Cigar cigar = {.first = {first_letter(report, 0, pair), first_letter(report, 1, pair)}};
   follow_path(report, pair, &cigar);
   if (report->rules.has_free_end && (cigar.operation == 'I' || cigar.operation == 'D')) {
     cigar.at[cigar.operation == 'D'] -= cigar.run;

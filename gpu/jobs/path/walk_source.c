@@ -176,10 +176,10 @@ static Operand returned_element(Printer *printer, const CellPrinter *cell, const
   const Tiling *tiling = ((const WalkPrinter *)cell)->tiling;
   bool has_coords = read_at_coords(program);
   int number = has_coords || !tiling->has_checkpoints ? 0 : gathered_number(tiling, read);
-  Operand place = print_value(printer, "const Cell *", "returned_place(args, it, slot, %s, %s, %d, %d, %d)",
+  Operand place = print_value(printer, "Cell", "returned_place(args, it, slot, %s, %s, %d, %d, %d)",
                               at[0].text, at[1].text, number, !has_coords && !is_fixed_index(read->args[0]),
                               !has_coords && !is_fixed_index(read->args[1]));
-  return operand("%s->of[%d]", place.text, table_number(program, read->array));
+  return operand("%s.of[%d]", place.text, table_number(program, read->array));
 }
 
 static void print_start(WalkPrinter *walk) {

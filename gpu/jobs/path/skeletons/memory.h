@@ -5,6 +5,15 @@
 
 enum { ROWS_ABREAST = 4 };
 
+INLINE Cell cell_in_tile(const Tracing *args, const Cell *cells, i64 row, i64 column) {
+  return cells[row * tile_stride(args) + column];
+}
+
+// Declares `here` and `stride`, by which a step back reads a cell's neighbours.
+#define NEIGHBOURHOOD(args, cells, row, column)                                                              \
+  const i64 stride = tile_stride(args);                                                                      \
+  const Cell *here = (cells) + (row)*stride + (column)
+
 INLINE void run_cell(Item *it, const Tile *tile, bool is_plain, i64 row, i64 column) {
   Cell *here = tile->cells + row * tile->stride + column;
   if (is_plain)

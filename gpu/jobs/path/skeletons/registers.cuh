@@ -10,6 +10,56 @@ enum { MOST_ROWS = 256 };
 
 typedef Cell CellFunction(Item *it, i64 row, i64 column, Cell above, Cell left, Cell between);
 
+// ---- A kept tile lies as it is written: a line for each step of the warp, in which the lanes' values are
+// side by side. Row by row, each lane would write a sector of its own, which is several times slower. The
+// lines wrap around, so that the tile is no larger; the column before it comes last.
+
+typedef struct {
+  Value *first;
+  int between_tables;
+} Stored;
+
+INLINE Stored stored_in_line(const Tracing *args, const Cell *cells, int line, int k, int lane) {
+  Stored stored = {(Value *)(cells - tile_stride(args) - 1) + (line * WIDTH + k) * (TABLES * LANES) + lane,
+                   LANES};
+  return stored;
+}
+
+// Either index may be -1.
+INLINE Stored stored_at(const Tracing *args, const Cell *cells, int row, int column) {
+  const int lines = (int)args->tile[0] + 1, lane = max_i32(column, 0) / WIDTH;
+  int line = row + 1 + lane;
+  while (line >= lines) // once at most, unless the tile is very short
+    line -= lines;
+  const Stored before = {stored_in_line(args, cells, lines, 0, 0).first + (row + 1) * TABLES, 1};
+  return column < 0 ? before : stored_in_line(args, cells, line, column - lane * WIDTH, lane);
+}
+
+INLINE void store(Stored stored, Cell cell) {
+#pragma unroll
+  for (int t = 0; t < TABLES; t++)
+    stored.first[t * stored.between_tables] = cell.of[t];
+}
+
+INLINE Cell cell_in_tile(const Tracing *args, const Cell *cells, i64 row, i64 column) {
+  const Stored stored = stored_at(args, cells, (int)row, (int)column);
+  Cell cell;
+#pragma unroll
+  for (int t = 0; t < TABLES; t++)
+    cell.of[t] = stored.first[t * stored.between_tables];
+  return cell;
+}
+
+// Declares `here` and `stride`, by which a step back reads a cell's neighbours.
+#define NEIGHBOURHOOD(args, cells, row, column)                                                              \
+  const Cell square[] = {                                                                                    \
+      cell_in_tile(args, cells, (row)-1, (column)-1), cell_in_tile(args, cells, (row)-1, column),            \
+      cell_in_tile(args, cells, row, (column)-1), cell_in_tile(args, cells, row, column)};                   \
+  const Cell *here = square + 3;                                                                             \
+  const i64 stride = 2
+
+// ---- Computing
+
 INLINE Cell from_lane_before(Cell cell) {
 #pragma unroll
   for (int t = 0; t < TABLES; t++)
@@ -20,7 +70,8 @@ INLINE Cell from_lane_before(Cell cell) {
 
 // `inbox` holds the column before the tile, from the row above it on.
 template <CellFunction next_cell>
-INLINE void run_steps(Item *it, const Tile *tile, int lane, bool keeps, const Cell *inbox, Cell *above) {
+INLINE void run_steps(const Tracing *args, Item *it, const Tile *tile, int lane, bool keeps,
+                      const Cell *inbox, Cell *above) {
   const int rows = (int)tile->rows, steps = rows + (int)(tile->columns - 1) / WIDTH, first = lane * WIDTH;
   const bool passes_on = lane == LANES - 1 && tile->after[1];
   Cell between = from_lane_before(above[WIDTH - 1]);
@@ -28,7 +79,8 @@ INLINE void run_steps(Item *it, const Tile *tile, int lane, bool keeps, const Ce
     between = inbox[0];
   if (passes_on)
     tile->after[1][0] = above[WIDTH - 1];
-  for (int step = 0; step < steps; step++) {
+  for (int step = 0, line = 0; step < steps; step++) {
+    line = line < args->tile[0] ? line + 1 : 0;
     const int row = step - lane;
     Cell left = from_lane_before(above[WIDTH - 1]);
     if (row < 0 || row >= rows)
@@ -44,7 +96,7 @@ INLINE void run_steps(Item *it, const Tile *tile, int lane, bool keeps, const Ce
     }
 #pragma unroll
     for (int k = 0; keeps && k < WIDTH; k++)
-      tile->cells[row * (LANES * WIDTH + 1) + first + k] = above[k];
+      store(stored_in_line(args, tile->cells, line, k, lane), above[k]);
     between = next_between;
     if (passes_on)
       tile->after[1][row + 1] = left;
@@ -76,7 +128,7 @@ INLINE void run_in_registers(const Tracing *args, Team *team, Item *it, const Ti
     inbox[row] = border_cell(it, tile->before[1], row, tile->row + row - 1, tile->column - 1);
     is_narrow = is_narrow && is_small(inbox[row], args->narrow_limit);
     if (keeps)
-      tile->cells[(row - 1) * tile->stride - 1] = inbox[row];
+      store(stored_at(args, tile->cells, row - 1, -1), inbox[row]);
   }
   Cell above[WIDTH];
 #pragma unroll
@@ -84,18 +136,18 @@ INLINE void run_in_registers(const Tracing *args, Team *team, Item *it, const Ti
     above[k] = border_cell(it, tile->before[0], first + k, tile->row - 1, tile->column + first + k);
     is_narrow = is_narrow && is_small(above[k], args->narrow_limit);
     if (keeps)
-      tile->cells[first + k - tile->stride] = above[k];
+      store(stored_at(args, tile->cells, -1, first + k), above[k]);
   }
   __syncwarp();
   is_narrow = MAY_NARROW && __all_sync(ALL_LANES, is_narrow);
   if (!tile->is_plain)
-    run_steps<any_cell>(it, tile, lane, keeps, inbox, above);
+    run_steps<any_cell>(args, it, tile, lane, keeps, inbox, above);
   else if (!keeps && is_narrow == MAY_NARROW) // by far the most tiles, so they have a loop without the stores
-    run_steps<narrow_cell>(it, tile, lane, false, inbox, above);
+    run_steps<narrow_cell>(args, it, tile, lane, false, inbox, above);
   else if (is_narrow)
-    run_steps<narrow_cell>(it, tile, lane, true, inbox, above);
+    run_steps<narrow_cell>(args, it, tile, lane, true, inbox, above);
   else
-    run_steps<plain_cell>(it, tile, lane, keeps, inbox, above);
+    run_steps<plain_cell>(args, it, tile, lane, keeps, inbox, above);
 #pragma unroll
   for (int k = 0; k < WIDTH; k++)
     if (tile->after[0])

@@ -31,19 +31,20 @@ INLINE PathStep step_of(Link link) {
 // A walker stops at the path's start, at a tile that is not kept, or when its steps fill their room.
 INLINE Walker walk_on(const Tracing *args, Item *it, Team *team, i64 slot, Link link, i64 count) {
   while (count < args->most_steps && is_table_cell(it, link)) {
-    const i64 row = row_place(it, link.i, link.j), column = column_place(it, link.i, link.j);
-    const Cell *entry = kept_place(args, slot, row, column);
-    if (!entry)
+    const KeptTile tile =
+        tile_around(args, slot, row_place(it, link.i, link.j), column_place(it, link.i, link.j));
+    if (!tile.cells)
       break;
-    const i64 i = link.i, j = link.j, top = row - row % args->tile[0], left = column - column % args->tile[1];
     do {
       PathStep step = {link.table, (int)link.i, (int)link.j};
       if (team->lane == 0)
         args->steps[count * args->slots + slot] = step;
-      link = step_back(it, team, link.table, link.i, link.j,
-                       entry + distance(link.i - i, link.j - j, tile_stride(args)), tile_stride(args));
-    } while (++count < args->most_steps && is_table_cell(it, link) && row_place(it, link.i, link.j) >= top &&
-             column_place(it, link.i, link.j) >= left);
+      const i64 row = row_place(it, link.i, link.j) - tile.top,
+                column = column_place(it, link.i, link.j) - tile.left;
+      NEIGHBOURHOOD(args, tile.cells, row, column);
+      link = step_back(it, team, link.table, link.i, link.j, here, stride);
+    } while (++count < args->most_steps && is_table_cell(it, link) &&
+             row_place(it, link.i, link.j) >= tile.top && column_place(it, link.i, link.j) >= tile.left);
   }
   Walker walker = {step_of(link), !is_table_cell(it, link), count};
   return walker;
@@ -85,6 +86,6 @@ PLAIN_KERNEL(gather) {
   const Tracing *args = ARGS;
   const bool is_row = args->gather_count[0] == 1;
   for (i64 k = THREAD; k < args->gather_count[0] * args->gather_count[1]; k += THREADS)
-    ((Cell *)args->gather_to)[k] = *kept_place(args, 0, args->gather_first[0] + (is_row ? 0 : k),
-                                               args->gather_first[1] + (is_row ? k : 0));
+    ((Cell *)args->gather_to)[k] = kept_cell(args, 0, args->gather_first[0] + (is_row ? 0 : k),
+                                             args->gather_first[1] + (is_row ? k : 0));
 }
