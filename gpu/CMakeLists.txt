@@ -38,7 +38,7 @@ add_custom_command(
 target_sources(gpumat_gpu PRIVATE ${job_sources} ${CMAKE_CURRENT_BINARY_DIR}/families.c)
 
 file(GLOB job_skeletons CONFIGURE_DEPENDS jobs/*/skeletons/*)
-gpumat_skeletons(${job_skeletons} jobs/common/portable.h jobs/common/status.h jobs/common/threads.h)
+gpumat_skeletons(${job_skeletons} jobs/common/portable.h jobs/common/status.h jobs/common/threads.h cuda/libc.cuh)
 file(GLOB lists CONFIGURE_DEPENDS jobs/*/CMakeLists.txt)
 foreach(list ${lists})
   get_filename_component(folder ${list} DIRECTORY)

@@ -28,7 +28,7 @@ static char *fetch(void *program, int (*get_size)(void *, size_t *), int (*get)(
 
 static void *create_program(const Nvrtc *nvrtc, const char *source) {
   Text header = {0};
-  text_skeleton(&header, "kernel/libc.cuh");
+  text_skeleton(&header, "../cuda/libc.cuh");
   const char *headers[HEADER_COUNT];
   for (int i = 0; i < HEADER_COUNT; i++)
     headers[i] = header.bytes;

@@ -1,1 +1,1 @@
-gpumat_skeletons(libc.cuh signature.h signature.cuh)
+gpumat_skeletons(signature.h)

@@ -118,7 +118,7 @@ bool source_compile(Job *job, int architecture, Source *source) {
   if (text.failed ? gm_fail_memory(&job->error) : read_entry(job, text.bytes, source)) {
     text_add(&text, "#line 1 \"entry\"\n#define GPUMAT_ENTRY %s\n", source->entry);
     text_skeleton(&text, "kernel/signature.h");
-    text_skeleton(&text, "kernel/signature.cuh");
+    text_skeleton(&text, "kernel/skeletons/signature.cuh");
     job_compile_foreign(job, source->entry, &text, architecture, &source->code);
   }
   text_free(&text);

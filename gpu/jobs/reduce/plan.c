@@ -73,7 +73,7 @@ static void plan_rows(Job *job, const Reduction *reduction, int64_t grid, Plan *
   int64_t aligned = reduction->length & -reduction->length;
   bool tiny = reduction->outer > 1 && reduction->length < 8 * (int64_t)widest;
   variant->kernel = "rows";
-  variant->skeleton = "reduce/rows.cuh";
+  variant->skeleton = "reduce/skeletons/rows.cuh";
   variant->pack = forced_power_of_two(job, "pack", tiny ? aligned : widest, 1, widest);
   variant->depth = job_forced_within(job, "depth", DEPTH, 1, 16);
   int64_t packs = reduction->length / variant->pack;
@@ -81,7 +81,7 @@ static void plan_rows(Job *job, const Reduction *reduction, int64_t grid, Plan *
                                            : packs <= SHORT_ROW_PACKS && reduction->outer >= WARP;
   int group =
       is_short ? forced_power_of_two(job, "group", packs / variant->depth, 1, WARP) : variant->threads;
-  variant->streams = job_forced_within(job, "streams", !is_short, 0, 1);
+  variant->streams = !is_short;
   args->group_shift = floor_log2(group);
   args->pieces =
       choose_pieces(job, reduction, reduction->outer, is_short ? 0 : packs / group / variant->depth, grid);
@@ -101,7 +101,7 @@ static void plan_columns(Job *job, const Reduction *reduction, int64_t grid, Pla
   int64_t widest =
       gm_min(gm_min(widest_pack(reduction), MOST_COLUMNS_PER_THREAD), reduction->inner & -reduction->inner);
   variant->kernel = "columns";
-  variant->skeleton = "reduce/columns.cuh";
+  variant->skeleton = "reduce/skeletons/columns.cuh";
   variant->pack = forced_power_of_two(job, "pack", widest, 1, widest);
   variant->depth = choose_depth(job, reduction, variant->pack);
   int64_t packs = reduction->inner / variant->pack;
@@ -114,7 +114,7 @@ static void plan_columns(Job *job, const Reduction *reduction, int64_t grid, Pla
   args->tiles = gm_divide_up(reduction->outer * packs, args->across);
   args->pieces =
       choose_pieces(job, reduction, args->tiles, reduction->length / args->down / variant->depth, grid);
-  variant->streams = job_forced_within(job, "streams", 1, 0, 1);
+  variant->streams = true;
   plan->units = args->tiles * args->pieces;
   plan->fold.blocks = gm_min(plan->units, grid);
   plan->slice_step = grid;
@@ -146,7 +146,7 @@ static bool plan_gpu(Job *job, const Reduction *reduction, Plan *plan, ReduceArg
   Variant *variant = &plan->variant;
   variant->threads = plan->fold.threads =
       forced_power_of_two(job, "threads", THREADS, 2 * (int64_t)WARP, 512);
-  variant->blocks_per_sm = job_forced_within(job, "resident", blocks_per_sm(reduction), 1, 16);
+  variant->blocks_per_sm = blocks_per_sm(reduction);
   int64_t grid =
       job_forced_within(job, "blocks", (int64_t)variant->blocks_per_sm * job->device->processors, 1, 1 << 20);
   (reduction->inner == 1 && !for_columns ? plan_rows : plan_columns)(job, reduction, grid, plan, args);
@@ -159,7 +159,7 @@ static bool plan_gpu(Job *job, const Reduction *reduction, Plan *plan, ReduceArg
 
 static void plan_cpu(Job *job, const Reduction *reduction, Plan *plan, ReduceArgs *args) {
   plan->variant.kernel = "strips";
-  plan->variant.skeleton = "reduce/cpu_kernels.h";
+  plan->variant.skeleton = "reduce/skeletons/strips.c";
   args->across = (int)gm_min(reduction->inner, STRIP_CELLS);
   int64_t down = gm_min(CPU_ROW_CELLS / args->across, reduction->length / CPU_FEWEST_PASSES);
   args->down = job_forced_within(job, "down", down * args->across < CPU_FEWEST_CELLS ? 1 : down, 1,

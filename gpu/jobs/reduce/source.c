@@ -71,12 +71,12 @@ static void print_source(Text *source, const Recipe *recipe, const Reduction *wi
   print_elements(source, recipe->dtype, variant->long_indices);
   print_quantities(source, recipe, variant->long_indices);
   text_skeleton(source, "reduce/args.h");
-  text_skeleton(source, "reduce/summary.h");
+  text_skeleton(source, "reduce/skeletons/summary.h");
   if (recipe->on_gpu) {
     text_add(source, "enum { PACK = %d, DEPTH = %d, THREADS = %d, BLOCKS_PER_SM = %d, STREAMS = %d };\n",
              variant->pack, variant->depth, variant->threads, variant->blocks_per_sm, variant->streams);
     text_add(source, "enum { WINDOWED = %d };\n", variant->windowed);
-    text_skeleton(source, "reduce/block.cuh");
+    text_skeleton(source, "reduce/skeletons/block.cuh");
   }
   text_skeleton(source, variant->skeleton);
 }
