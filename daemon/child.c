@@ -14,7 +14,7 @@ struct Child {
   Daemon *daemon;
   uv_process_t process;
   uv_timer_t grace;
-  ChildEnded *ended;
+  const ChildHandlers *handlers; // NULL once it is dismissed
   void *owner;
 };
 
@@ -40,13 +40,14 @@ static void add_limit(Arguments *arguments, const char *name, int64_t value) {
     add_number(arguments, name, value);
 }
 
-static void list_arguments(Arguments *arguments, const Config *config, const char *device, bool throwaway) {
+static void list_arguments(Arguments *arguments, const Config *config, const char *device, const char *mode) {
   *arguments = (Arguments){.words = {"gpumatd"}, .count = 1};
   add_option(arguments, "--worker", device);
   int gpu = gpu_named((GmText){device, strlen(device)});
   if (gpu >= 0 && gpu < config->gpus.count)
     add_number(arguments, "--ordinal", config->gpus.ordinals[gpu]);
-  add_limit(arguments, "--throwaway", throwaway);
+  if (mode)
+    add_option(arguments, mode, "1");
   if (*config->cache_directory)
     add_option(arguments, "--cache-dir", config->cache_directory);
   add_limit(arguments, "--cache-bytes", config->cache_bytes);
@@ -69,16 +70,16 @@ static void close_timer(uv_handle_t *process) {
 static void on_end(uv_process_t *process, int64_t status, int signal) {
   Child *child = process->data;
   child->daemon->processes--;
-  if (child->ended)
-    child->ended(child->owner, status, signal);
+  if (child->handlers)
+    child->handlers->ended(child->owner, status, signal);
   uv_timer_stop(&child->grace);
   uv_close((uv_handle_t *)process, close_timer);
 }
 
 // In a session of its own, so that Ctrl-C reaches only the daemon, which then lets jobs finish.
-static int spawn(Child *child, const char *device, bool throwaway, int socket) {
+static int spawn(Child *child, const char *device, const char *mode, int socket) {
   Arguments arguments;
-  list_arguments(&arguments, &child->daemon->config, device, throwaway);
+  list_arguments(&arguments, &child->daemon->config, device, mode);
   uv_stdio_container_t files[] = {{UV_IGNORE},
                                   {UV_INHERIT_FD, .data.fd = STDERR_FILENO},
                                   {UV_INHERIT_FD, .data.fd = STDERR_FILENO},
@@ -95,8 +96,7 @@ static int spawn(Child *child, const char *device, bool throwaway, int socket) {
   return problem;
 }
 
-Child *child_spawn(Daemon *daemon, const char *device, bool throwaway, ChildEnded *ended, void *owner,
-                   int *socket, GmError *error) {
+static Child *start(Daemon *daemon, const char *device, const char *mode, int *socket, GmError *error) {
   int pair[2];
   Child *child = malloc(sizeof *child);
   if (!child || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0) {
@@ -104,8 +104,8 @@ Child *child_spawn(Daemon *daemon, const char *device, bool throwaway, ChildEnde
     free(child);
     return NULL;
   }
-  *child = (Child){.daemon = daemon, .ended = ended, .owner = owner};
-  int problem = spawn(child, device, throwaway, pair[1]);
+  *child = (Child){.daemon = daemon};
+  int problem = spawn(child, device, mode, pair[1]);
   close(pair[1]);
   if (problem) {
     gm_fail(error, GM_WORKER_LOST, "cannot start a worker: %s", uv_strerror(problem));
@@ -119,6 +119,36 @@ Child *child_spawn(Daemon *daemon, const char *device, bool throwaway, ChildEnde
   return child;
 }
 
+Child *child_spawn(Daemon *daemon, const char *device, const char *mode, const ChildHandlers *handlers,
+                   void *owner, Link **link, GmError *error) {
+  static const GmFrameLimits generous = {SIZE_MAX / 2, SIZE_MAX / 64, 32};
+  int socket;
+  Child *child = start(daemon, device, mode, &socket, error);
+  *link = child ? link_open(daemon, socket, generous, &handlers->link, owner) : NULL;
+  if (*link) {
+    child_adopt(child, *link, handlers, owner);
+    return child;
+  }
+  if (child) {
+    close(socket);
+    child_dismiss(child, 0);
+    gm_fail_memory(error);
+  }
+  return NULL;
+}
+
+void child_adopt(Child *child, Link *link, const ChildHandlers *handlers, void *owner) {
+  child->handlers = handlers;
+  link->handlers = &handlers->link;
+  child->owner = link->owner = owner;
+}
+
+void child_hang_up(Link *link) {
+  int fd = link->fd;
+  link_close(link);
+  close(fd);
+}
+
 int child_pid(const Child *child) { return child->process.pid; }
 
 static void after_grace(uv_timer_t *grace) {
@@ -128,6 +158,6 @@ static void after_grace(uv_timer_t *grace) {
 }
 
 void child_dismiss(Child *child, uint64_t grace_ms) {
-  child->ended = NULL;
+  child->handlers = NULL;
   uv_timer_start(&child->grace, after_grace, grace_ms, 0);
 }

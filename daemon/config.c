@@ -17,7 +17,7 @@
 #define MIB (INT64_C(1) << 20)
 #define NO_BOUND (INT64_C(1) << 60)
 
-typedef enum { PATH, DEVICE, GPUS, USER, YES_OR_NO, OCTAL, AMOUNT, SECONDS } SettingKind;
+typedef enum { PATH, DEVICE, SPARE, GPUS, USER, YES_OR_NO, OCTAL, AMOUNT, SECONDS } SettingKind;
 
 typedef struct {
   const char *section, *name;
@@ -32,6 +32,7 @@ static const Setting settings[] = {
     {"daemon", "socket_mode", OCTAL, AT(socket_mode), 0600, 0777},
     {"daemon", "device", DEVICE, AT(device)},
     {"daemon", "gpus", GPUS, AT(gpus)},
+    {"daemon", "spare_worker", SPARE, AT(spare_worker)},
     {"daemon", "cache_directory", PATH, AT(cache_directory)},
     {"daemon", "idle_exit", SECONDS, AT(idle_ms), 0, NO_BOUND},
     {"daemon", "stop_seconds", SECONDS, AT(stop_ms), 0, NO_BOUND},
@@ -155,15 +156,16 @@ static bool set_number(const Setting *setting, const char *text, int64_t *to, Gm
   return gm_fail(error, GM_BAD_REQUEST, "`%s` must be %s, not `%s`", setting->name, wanted, text);
 }
 
-static bool set_device(const char *text, DeviceChoice *to, GmError *error) {
-  static const char *const names[] = {[USE_AUTO] = "auto", [USE_GPU] = "gpu", [USE_CPU] = "cpu"};
-  for (DeviceChoice choice = USE_AUTO; choice <= USE_CPU; choice++) {
+typedef const char *Choices[3];
+
+static bool set_choice(const Setting *setting, const Choices names, const char *text, unsigned *to, GmError *error) {
+  for (unsigned choice = 0; choice < sizeof(Choices) / sizeof *names; choice++) {
     if (strcmp(text, names[choice]) == 0) {
       *to = choice;
       return true;
     }
   }
-  return gm_fail(error, GM_BAD_REQUEST, "`device` must be auto, gpu or cpu, not `%s`", text);
+  return gm_fail(error, GM_BAD_REQUEST, "`%s` must be %s, %s or %s, not `%s`", setting->name, names[0], names[1], names[2], text);
 }
 
 static bool set_user(const Setting *setting, const char *text, uid_t *to, GmError *error) {
@@ -211,8 +213,10 @@ int gpu_named(GmText name) {
 }
 
 static bool apply(const Setting *setting, const char *value, void *to, GmError *error) {
-  if (setting->kind == DEVICE)
-    return set_device(value, to, error);
+  static const Choices devices = {[USE_AUTO] = "auto", [USE_GPU] = "gpu", [USE_CPU] = "cpu"};
+  static const Choices spares = {[SPARE_AFTER_LOSS] = "after_loss", [SPARE_ALWAYS] = "always", [SPARE_NEVER] = "never"};
+  if (setting->kind == DEVICE || setting->kind == SPARE)
+    return set_choice(setting, setting->kind == DEVICE ? devices : spares, value, to, error);
   if (setting->kind == USER)
     return set_user(setting, value, to, error);
   if (setting->kind == GPUS)

@@ -30,11 +30,13 @@ typedef struct {
 } GpuList;
 
 typedef enum { USE_AUTO, USE_GPU, USE_CPU } DeviceChoice;
+typedef enum { SPARE_AFTER_LOSS, SPARE_ALWAYS, SPARE_NEVER } SpareChoice;
 
 typedef struct {
   char socket[PATH_MAX], cache_directory[PATH_MAX];
   DeviceChoice device;
   GpuList gpus;
+  SpareChoice spare_worker;
   int64_t socket_mode, poll_microseconds;
   int64_t idle_ms, stop_ms, start_ms, hang_ms, source_ms;
   bool source_from_anyone, log_jobs;

@@ -32,6 +32,8 @@ static void write_worker(GmWriter *writer, const Supervised *worker) {
   entry_integer(writer, &map, "running", worker->queue.running_count);
   if (worker->role != ROLE_SHARED)
     entry_bool(writer, &map, worker->role == ROLE_ISOLATED ? "isolated" : "throwaway", true);
+  if (worker->spare.is_ready)
+    entry_integer(writer, &map, "spare", child_pid(worker->spare.child));
 }
 
 bool report_status(Connection *connection, const GmValue *params, GmWriter *writer, GmError *error) {

@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
   LANES = 64,
@@ -34,18 +33,17 @@ static uint64_t now(const Supervised *worker) { return uv_now(&worker->daemon->l
 // ---- Losing a worker
 
 static void close_link(Supervised *worker) {
-  if (!worker->link)
-    return;
-  int fd = worker->link->fd;
-  link_close(worker->link);
-  close(fd);
+  if (worker->link)
+    child_hang_up(worker->link);
   worker->link = worker->queue.link = NULL;
 }
 
 static void stop_process(Supervised *worker, uint64_t grace_ms) {
   close_link(worker);
-  if (worker->child)
+  if (worker->child) {
+    worker->last_pid = child_pid(worker->child);
     child_dismiss(worker->child, grace_ms);
+  }
   worker->child = NULL;
   worker->used_bytes = worker->pooled_bytes = 0;
   worker->state = WORKER_STOPPED;
@@ -117,6 +115,7 @@ static void lose(Supervised *worker, Loss loss, const GmError *cause) {
   stop_process(worker, 0);
   if (now(worker) - worker->ready_ms > HEALTHY_AFTER_MS)
     worker->losses = 0;
+  worker->was_lost = true;
   restart_after_back_off(worker, ++worker->losses);
   blame_jobs(worker, loss, cause);
 }
@@ -128,6 +127,12 @@ static void lose_because(Supervised *worker, Loss loss, const char *what_it_did,
 }
 
 // ---- Listening
+
+static bool wants_spare(const Supervised *worker) {
+  SpareChoice choice = worker->daemon->config.spare_worker;
+  return worker->role == ROLE_SHARED && worker->gpu >= 0 &&
+         (choice == SPARE_ALWAYS || (choice == SPARE_AFTER_LOSS && worker->was_lost));
+}
 
 static void become_ready(Supervised *worker, GmMessage *hello) {
   if (worker->role == ROLE_SHARED)
@@ -142,6 +147,8 @@ static void become_ready(Supervised *worker, GmMessage *hello) {
   worker->ready_ms = now(worker);
   if (worker->gpu >= 0)
     gpus_learn_count(worker->daemon, hello->params);
+  if (wants_spare(worker))
+    spare_start_soon(&worker->spare);
   list_append_all(&worker->daemon->woken, &worker->daemon->awaiting_starts);
 }
 
@@ -153,6 +160,8 @@ static void take_answer(Supervised *worker, GmMessage *answer) {
     return;
   }
   worker->losses = 0;
+  if (gm_text_is(gm_get(answer->failure, "code"), gm_code_name(GM_OUT_OF_MEMORY)))
+    spare_stop(&worker->spare); // the next try may fit in its room
   queue_remove(request);
   if (worker->role == ROLE_THROWAWAY)
     stop_process(worker, 0);
@@ -306,20 +315,17 @@ static void on_update(Link *link) {
 // ---- Starting and stopping
 
 static void start(Supervised *worker) {
-  static const LinkHandlers handlers = {on_readable, on_update};
-  static const GmFrameLimits generous = {SIZE_MAX / 2, SIZE_MAX / 64, 32};
+  static const ChildHandlers handlers = {{on_readable, on_update}, on_ended};
   GmError error = {0};
-  int socket;
   uv_timer_stop(&worker->restart);
   worker->state = WORKER_STARTING;
   worker->busy_ticks = 0;
-  worker->child = child_spawn(worker->daemon, worker->device, worker->role == ROLE_THROWAWAY, on_ended,
-                              worker, &socket, &error);
-  if (worker->child && !(worker->link = link_open(worker->daemon, socket, generous, &handlers, worker))) {
-    close(socket);
-    gm_fail_memory(&error);
-  }
-  if (error.code == GM_OK)
+  if (spare_promote(&worker->spare, worker->last_pid, &worker->child, &worker->link))
+    child_adopt(worker->child, worker->link, &handlers, worker);
+  else
+    worker->child = child_spawn(worker->daemon, worker->device, worker->role == ROLE_THROWAWAY ? "--throwaway" : NULL,
+                                &handlers, worker, &worker->link, &error);
+  if (worker->child)
     start_clock(worker);
   else
     fail_to_start(worker, &error);
@@ -350,6 +356,7 @@ Supervised *supervisor_get(Daemon *daemon, const char *device, Role role) {
   uv_timer_init(&daemon->loop, &worker->clock);
   uv_timer_init(&daemon->loop, &worker->restart);
   worker->clock.data = worker->restart.data = worker;
+  spare_init(&worker->spare, daemon, worker->device);
   list_init(&worker->node);
   list_append(&daemon->workers, &worker->node);
   return worker;
@@ -396,9 +403,14 @@ void supervisor_forget_kept(Daemon *daemon, uint64_t serial) {
 
 static void free_worker(uv_handle_t *restart) { free(restart->data); }
 
-static void close_second_timer(uv_handle_t *clock) {
+static void close_restart(uv_handle_t *clock) {
   Supervised *worker = clock->data;
   uv_close((uv_handle_t *)&worker->restart, free_worker);
+}
+
+static void close_clock(uv_handle_t *spare_timer) {
+  Supervised *worker = OWNER(spare_timer->data, Supervised, spare);
+  uv_close((uv_handle_t *)&worker->clock, close_restart);
 }
 
 void supervisor_close_all(Daemon *daemon) {
@@ -411,6 +423,7 @@ void supervisor_close_all(Daemon *daemon) {
       request_end(OWNER(job, Request, place));
     }
     gm_message_free(worker->hello);
-    uv_close((uv_handle_t *)&worker->clock, close_second_timer);
+    spare_stop(&worker->spare);
+    uv_close((uv_handle_t *)&worker->spare.timer, close_clock);
   }
 }

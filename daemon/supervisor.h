@@ -2,8 +2,8 @@
 #ifndef GPUMAT_DAEMON_SUPERVISOR_H
 #define GPUMAT_DAEMON_SUPERVISOR_H
 
-#include "daemon/child.h"
 #include "daemon/queue.h"
+#include "daemon/spare.h"
 
 typedef enum {
   WORKER_STOPPED,
@@ -29,9 +29,12 @@ typedef struct Supervised {
   Queue queue;
   Child *child;
   Link *link;
+  int last_pid;     // of the process that it had before
+  Spare spare;
   GmMessage *hello; // what it said of its device when it was last ready; NULL if it never was
   GmError problem;  // why it last failed to start, if it has not been ready since
   bool given_up;    // ... and it has failed too often to keep jobs waiting for it
+  bool was_lost;    // ever
   uv_timer_t clock, restart;
   int64_t silent_ticks, busy_ticks;
   int restarts, failed_starts, losses; // the last two count since it last did well

@@ -4,7 +4,6 @@
 #include "gpu/runtime/lanes.h"
 
 #include "gpu/runtime/quick.h"
-#include "protocol/channel.h"
 #include "protocol/heap.h"
 
 #include <math.h>
@@ -56,7 +55,7 @@ typedef struct Lanes {
 
 static void *run_lane(void *argument);
 
-static bool start_lane(Lanes *lanes) {
+static bool start_lane(Lanes *lanes, void *(*run)(void *lane)) {
   if (lanes->count == MOST_LANES)
     return false;
   Lane *lane = &lanes->all[lanes->count];
@@ -66,7 +65,7 @@ static bool start_lane(Lanes *lanes) {
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, LANE_STACK_BYTES);
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  bool started = pthread_create(&thread, &attributes, run_lane, lane) == 0;
+  bool started = pthread_create(&thread, &attributes, run, lane) == 0;
   pthread_attr_destroy(&attributes);
   lanes->count += started;
   lanes->idle += started;
@@ -79,7 +78,7 @@ static bool watch(const Lanes *lanes, int operation, int fd, uint32_t events) {
 
 // With the mutex held. False if no lane could take over, and the caller must stay.
 static bool leave_post(Lanes *lanes) {
-  if (lanes->idle == 0 && !start_lane(lanes))
+  if (lanes->idle == 0 && !start_lane(lanes, run_lane))
     return false;
   lanes->has_listener = !(lanes->ahead ? eventfd_write(lanes->bell, 1) == 0
                                        : watch(lanes, EPOLL_CTL_MOD, DAEMON_FD, EPOLLIN | EPOLLONESHOT));
@@ -173,12 +172,8 @@ static void await_tick(Lanes *lanes) {
   if (!was_quiet || lanes->idle + lanes->has_listener < lanes->count)
     lanes->ticking = set_timer(lanes, TICK_SECONDS);
   pthread_mutex_unlock(&lanes->mutex);
-  if (has_jobs) {
-    GmWriter message = {0};
-    gm_write_notification_head(&message, "alive");
-    gm_write_map(&message, 0);
-    send_to_daemon(runtime, &message);
-  }
+  if (has_jobs)
+    send_notice(runtime, "alive");
   double next_trim = pool_trim(&runtime->pool, (double)runtime->settings.pool_ms / 1000);
   send_memory_use(runtime);
   if (was_quiet)
@@ -346,6 +341,19 @@ static void *run_lane(void *argument) {
   return NULL;
 }
 
+// A spare makes its stream beforehand, as that takes some milliseconds.
+static void *run_first_lane(void *argument) {
+  Lane *lane = argument;
+  Runtime *runtime = lane->lanes->runtime;
+  GmError error = {0};
+  if (runtime->settings.spare && !ensure_stream(lane, &error))
+    exit_with_notice(runtime, "failed", &error);
+  if (runtime->settings.spare)
+    stand_by(runtime, lane->stream, lane->lanes->reader);
+  send_ready(runtime);
+  return run_lane(lane);
+}
+
 void serve_on_lanes(Runtime *runtime) {
   gm_heap_keep_freed();
   // The daemon has applied the configured limits already.
@@ -360,7 +368,7 @@ void serve_on_lanes(Runtime *runtime) {
   pthread_mutex_lock(&lanes.mutex);
   bool started = lanes.reader && lanes.tick >= 0 &&
                  watch(&lanes, EPOLL_CTL_ADD, lanes.bell, EPOLLIN | EPOLLET) &&
-                 watch(&lanes, EPOLL_CTL_ADD, DAEMON_FD, EPOLLONESHOT) && start_lane(&lanes);
+                 watch(&lanes, EPOLL_CTL_ADD, DAEMON_FD, EPOLLONESHOT) && start_lane(&lanes, run_first_lane);
   pthread_mutex_unlock(&lanes.mutex);
   if (!started) {
     perror("gpumatd: the worker cannot start");

@@ -4,7 +4,7 @@
 
 #include "gpu/runtime/runtime.h"
 
-// Runs the daemon's jobs until its socket closes, and then ends the process.
+// Tells the daemon that it is ready, runs its jobs until its socket closes, and then ends the process.
 _Noreturn void serve_on_lanes(Runtime *runtime);
 
 #endif

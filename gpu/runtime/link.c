@@ -1,6 +1,5 @@
 // Messages to the daemon, from any lane.
 #include "gpu/runtime/runtime.h"
-#include "protocol/channel.h"
 #include "protocol/entries.h"
 
 #include <poll.h>
@@ -30,6 +29,29 @@ void send_error(Runtime *runtime, uint64_t id, const GmError *error) {
   gm_write_error_reply(&message, id, error);
   if (message.failed)
     _exit(EXIT_FAILURE); // the daemon notices a lost worker, but would wait for ever for a lost reply
+  send_to_daemon(runtime, &message);
+}
+
+void send_notice(Runtime *runtime, const char *method) {
+  GmWriter message = {0};
+  gm_write_notification_head(&message, method);
+  gm_write_map(&message, 0);
+  send_to_daemon(runtime, &message);
+}
+
+void send_ready(Runtime *runtime) {
+  const DeviceFacts *facts = &runtime->facts;
+  GmWriter message = {0};
+  gm_write_notification_head(&message, "ready");
+  GmOpenMap map = gm_open_map(&message);
+  entry_string(&message, &map, "device", facts->label);
+  entry_string(&message, &map, "name", facts->name);
+  entry_integer(&message, &map, "architecture", facts->architecture);
+  entry_integer(&message, &map, "processors", facts->processors);
+  entry_integer(&message, &map, "memory_bytes", facts->memory_bytes);
+  runtime->backend->describe(runtime->device, &message, &map);
+  if (message.failed)
+    _exit(EXIT_FAILURE);
   send_to_daemon(runtime, &message);
 }
 

@@ -104,10 +104,12 @@ bool job_recover_memory(Job *job, JobMark mark) {
 
 Block job_take_block(Job *job, int64_t bytes) {
   Runtime *runtime = job->own->runtime;
-  Block block;
-  do
+  bool may_grow = predecessor_remains(runtime);
+  Block block = pool_take(&runtime->pool, (size_t)bytes, &job->error);
+  if (!block.memory && may_grow && outwait_predecessor(job))
     block = pool_take(&runtime->pool, (size_t)bytes, &job->error);
-  while (!block.memory && job_ok(job) && cache_evict(&runtime->kept.cache));
+  while (!block.memory && job_ok(job) && cache_evict(&runtime->kept.cache))
+    block = pool_take(&runtime->pool, (size_t)bytes, &job->error);
   job->own->lacks_memory |= !block.memory && job_ok(job) && !runtime->backend->host_memory;
   if (!block.memory && job_ok(job))
     gm_fail(&job->error, GM_OUT_OF_MEMORY,

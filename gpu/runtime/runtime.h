@@ -8,6 +8,7 @@
 #include "gpu/runtime/disk_cache.h"
 #include "gpu/runtime/pool.h"
 #include "gpu/runtime/turns.h"
+#include "protocol/channel.h"
 
 enum { DAEMON_FD = 3, REMEMBERED_DROPS = 1024, EXPLAINED_KERNELS = 16 };
 
@@ -20,6 +21,7 @@ typedef struct {
   int64_t job_bytes, device_bytes, formula_terms, formula_depth;
   int64_t pool_ms;   // for which a free block is kept
   int64_t throwaway; // nonzero if the process serves one job, which may carry foreign code
+  int64_t spare;     // nonzero if it serves only once the daemon says so
   bool pooled;
   bool strict; // memory that a plan did not reserve fails its job
   int poison;  // the byte that fills every allocation, or -1
@@ -48,6 +50,8 @@ typedef struct {
   Cache modules;
   Turns turns;
   pthread_mutex_t sending;
+  pid_t predecessor; // of a worker that was a spare
+  double took_over;
 } Runtime;
 
 // Something that a job gives back when it ends.
@@ -113,8 +117,18 @@ struct Kernel {
 
 void send_to_daemon(Runtime *runtime, GmWriter *message);
 void send_error(Runtime *runtime, uint64_t id, const GmError *error);
+void send_notice(Runtime *runtime, const char *method);
+void send_ready(Runtime *runtime);
 void send_memory_use(Runtime *runtime);
 _Noreturn void exit_with_notice(Runtime *runtime, const char *method, const GmError *error);
+
+// ---- standby.c
+
+void stand_by(Runtime *runtime, Stream *stream, GmReader *reader); // until the daemon calls on this spare
+
+// A lost worker holds its device memory until its process is gone.
+bool predecessor_remains(const Runtime *runtime);
+bool outwait_predecessor(Job *job);
 
 // ---- runner.c
 

@@ -1,4 +1,4 @@
-// Starts the worker: its options, its device, and the first message to the daemon.
+// Starts the worker: its options and its device.
 #include "gpu/worker.h"
 
 #include "gpu/runtime/lanes.h"
@@ -40,6 +40,7 @@ static bool read_option(const char *name, const char *value, Settings *settings)
                    : strcmp(name, "--compile-seconds") == 0 ? &settings->compile.seconds
                    : strcmp(name, "--compile-bytes") == 0   ? &settings->compile.bytes
                    : strcmp(name, "--throwaway") == 0       ? &settings->throwaway
+                   : strcmp(name, "--spare") == 0 ? &settings->spare
                    : strcmp(name, "--formula-terms") == 0   ? &settings->formula_terms
                    : strcmp(name, "--formula-depth") == 0   ? &settings->formula_depth
                    : strcmp(name, "--job-bytes") == 0       ? &settings->job_bytes
@@ -65,27 +66,6 @@ static bool read_settings(int argc, char **argv, Settings *settings) {
     valid = read_option(argv[i], argv[i + 1], settings);
   settings->pooled &= !settings->throwaway; // a sanitizer sees a stray access only outside an allocation
   return valid;
-}
-
-static void announce(Runtime *runtime) {
-  const DeviceFacts *facts = &runtime->facts;
-  GmWriter message = {0};
-  gm_write_notification_head(&message, "ready");
-  GmOpenMap map = gm_open_map(&message);
-  gm_write_key(&message, &map, "device");
-  gm_write_string(&message, facts->label);
-  gm_write_key(&message, &map, "name");
-  gm_write_string(&message, facts->name);
-  gm_write_key(&message, &map, "architecture");
-  gm_write_integer(&message, facts->architecture);
-  gm_write_key(&message, &map, "processors");
-  gm_write_integer(&message, facts->processors);
-  gm_write_key(&message, &map, "memory_bytes");
-  gm_write_integer(&message, facts->memory_bytes);
-  runtime->backend->describe(runtime->device, &message, &map);
-  if (message.failed)
-    exit(EXIT_FAILURE);
-  send_to_daemon(runtime, &message);
 }
 
 // Under a cap, jobs plan as they would for a card of that size.
@@ -129,6 +109,5 @@ int worker_main(int argc, char **argv) {
   signal(SIGINT, SIG_IGN);  // Ctrl-C reaches the whole group, and the daemon decides what follows
   signal(SIGXFSZ, SIG_IGN); // a limit on file sizes must fail a write to the cache, not the worker
   open_runtime(&runtime);
-  announce(&runtime);
   serve_on_lanes(&runtime);
 }

@@ -56,6 +56,14 @@ void await_ready(TestClient *client) {
     test_pause(&tries);
 }
 
+int64_t await_spare(TestClient *client) {
+  for (int tries = 0;; test_pause(&tries)) {
+    const GmValue *pid = gm_get(test_find(test_call(client, "status", "{}"), "workers.0"), "spare");
+    if (pid)
+      return gm_integer(pid, 0);
+  }
+}
+
 void kill_worker(TestClient *client) {
   await_ready(client);
   const GmValue *status = test_call(client, "status", "{}");

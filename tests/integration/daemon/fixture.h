@@ -22,6 +22,7 @@ void remove_file(const TestDaemon *daemon, const char *name);
 
 void await_status(TestClient *client, const char *path, int64_t wanted);
 void await_ready(TestClient *client);
+int64_t await_spare(TestClient *client); // gives its pid
 void kill_worker(TestClient *client);
 void assert_still_serves(TestClient *client);
 

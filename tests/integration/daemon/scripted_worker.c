@@ -3,10 +3,12 @@
 //   hold    run until cancelled, or until the file `release` exists; report progress once
 //   deaf    the same, but ignore a cancel
 //   fault   report a sticky CUDA error, and exit
+//   full    fail as out_of_memory
 //   crash, kill, freeze   raise SIGUSR1, SIGKILL or SIGSTOP
 //
 // It has one GPU, or two if the file `two-gpus` exists. None opens while `no-gpu` exists, nor cuda:N while
-// `no-cuda:N` does; and no worker is ready while `slow-start` exists.
+// `no-cuda:N` does; and no worker is ready while `slow-start` exists. A spare fails while `no-spare` exists,
+// and is found broken when its turn comes while `broken-spare` does.
 #include "daemon/run.h"
 #include "protocol/channel.h"
 #include "protocol/entries.h"
@@ -73,6 +75,20 @@ static void answer(const Script *script, GmMessage *job) {
   gm_message_free(job);
 }
 
+static void refuse(GmMessage *job, const GmError *error) {
+  GmWriter writer = {0};
+  gm_write_error_reply(&writer, job->id, error);
+  post(&writer);
+  gm_message_free(job);
+}
+
+static void notify(const char *method) {
+  GmWriter writer = {0};
+  gm_write_notification_head(&writer, method);
+  gm_write_map(&writer, 0);
+  post(&writer);
+}
+
 static void hold(Script *script, GmMessage *job) {
   if (script->held_count == LANES)
     _exit(2);
@@ -94,7 +110,9 @@ static void start(Script *script, GmMessage *job) {
   }
   if (asks(job, "crash") || asks(job, "kill") || asks(job, "freeze"))
     raise(asks(job, "crash") ? SIGUSR1 : asks(job, "kill") ? SIGKILL : SIGSTOP);
-  if ((asks(job, "hold") || asks(job, "deaf")) && !exists("release"))
+  if (asks(job, "full"))
+    refuse(job, &(GmError){.code = GM_OUT_OF_MEMORY, .message = "the card is full"});
+  else if ((asks(job, "hold") || asks(job, "deaf")) && !exists("release"))
     hold(script, job);
   else
     answer(script, job);
@@ -104,10 +122,7 @@ static void cancel(Script *script, uint64_t id) {
   for (int i = 0; i < script->held_count; i++) {
     if (script->held[i]->id != id || asks(script->held[i], "deaf"))
       continue;
-    GmWriter writer = {0};
-    gm_write_error_reply(&writer, id, &(GmError){.code = GM_CANCELLED, .message = "cancelled"});
-    post(&writer);
-    gm_message_free(script->held[i]);
+    refuse(script->held[i], &(GmError){.code = GM_CANCELLED, .message = "cancelled"});
     script->held[i] = script->held[--script->held_count];
   }
 }
@@ -127,12 +142,17 @@ static void take(Script *script, GmMessage *message) {
 static void tend_held_jobs(Script *script) {
   while (script->held_count > 0 && exists("release"))
     answer(script, script->held[--script->held_count]);
-  if (script->held_count == 0)
-    return;
-  GmWriter writer = {0};
-  gm_write_notification_head(&writer, "alive");
-  gm_write_map(&writer, 0);
-  post(&writer);
+  if (script->held_count > 0)
+    notify("alive");
+}
+
+static void stand_by(void) {
+  if (exists("no-spare"))
+    exit_with("failed", &(GmError){.code = GM_NO_DEVICE, .message = "the card takes one process"});
+  notify("standing_by");
+  poll(&(struct pollfd){DAEMON, POLLIN}, 1, -1);
+  if (exists("broken-spare"))
+    exit_with("failed", &(GmError){.code = GM_CUDA_ERROR, .message = "the fault reached every process"});
 }
 
 static void announce(const char *device, char **options) {
@@ -157,6 +177,9 @@ int main(int argc, char **argv) {
     return daemon_main(argc, argv);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   Script script = {.device = argv[2]};
+  for (int i = 3; i < argc; i++)
+    if (strcmp(argv[i], "--spare") == 0)
+      stand_by();
   announce(script.device, argv + 3);
   GmReader *reader = gm_reader_new((GmFrameLimits){SIZE_MAX / 2, SIZE_MAX / 64, 32});
   GmError error = {0};
