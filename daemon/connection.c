@@ -13,6 +13,7 @@
 
 // Where reading pauses, well before a well-behaved client would be refused.
 enum { PAUSE_AT_FDS = 128, PAUSE_AT_COPIED_REPLY_BYTES = 64 << 20 };
+enum { ROW_OF_REQUESTS = 2, ENOUGH_UNFINISHED = 96, LONGEST_BACKLOG = 128 };
 
 static void set_charge(Connection *connection, Quota quota, int64_t amount) {
   user_charge(connection->user, quota, amount - connection->charged[quota]);
@@ -134,11 +135,10 @@ static bool floods_descriptors(const Connection *connection, GmError *error) {
          !user_has_room(user, QUOTA_DESCRIPTORS, 1, error);
 }
 
-static void on_readable(Link *link) {
-  Connection *connection = link->owner;
-  if (connection->may_hold_frames || connection->input_ended)
-    return;
-  GmError error = {0};
+static void fill_and_take_frames(Connection *connection) {
+  Link *link = connection->link;
+  GmError error;
+  gm_error_clear(&error);
   link_notice_reading(link);
   GmIo io = gm_reader_fill(link->reader, link->fd, 0, &error);
   if (io == GM_IO_CLOSED && gm_reader_held_bytes(link->reader) > 0)
@@ -150,6 +150,56 @@ static void on_readable(Link *link) {
   connection->input_ended = io == GM_IO_CLOSED;
   connection->may_hold_frames = io == GM_IO_DONE;
   take_frames(connection);
+}
+
+static void leave_backlog(Connection *connection) {
+  connection->user->backlog_length -= connection->link->input_waits;
+  connection->link->input_waits = false;
+  list_remove(&connection->in_backlog);
+}
+
+static void read_requests(Connection *connection) {
+  Link *link = connection->link;
+  leave_backlog(connection);
+  if (connection->may_hold_frames || connection->input_ended)
+    return;
+  int64_t before = connection->request_count;
+  gm_reader_borrow(link->reader, &link->daemon->reading_room);
+  fill_and_take_frames(connection);
+  link->dead |= !gm_reader_give_back(link->reader);
+  connection->streams = connection->request_count - before >= ROW_OF_REQUESTS;
+  link_stir(link);
+}
+
+// Requests that are read long before a worker has room for them have left the processor's cache by then,
+// which can double their cost. So those of a stream stay in the socket while their user has enough unfinished.
+// That holds for some turns of the loop at most, as one connection is read in each, and the loop cannot sleep
+// while another is readable.
+static bool has_enough_unfinished(const User *user) {
+  return user->used[QUOTA_QUEUED_JOBS] >= ENOUGH_UNFINISHED && user->backlog_length < LONGEST_BACKLOG;
+}
+
+static void on_readable(Link *link) {
+  Connection *connection = link->owner;
+  User *user = connection->user;
+  bool must_wait = user->backlog_length > 0 || has_enough_unfinished(user);
+  if (link->dead || !connection->streams || !must_wait) {
+    read_requests(connection);
+  } else if (!link->input_waits) {
+    link->input_waits = true;
+    user->backlog_length++;
+    list_append(&user->backlog, &connection->in_backlog);
+  }
+}
+
+void connections_read_backlog(Daemon *daemon) {
+  LIST_EACH (node, &daemon->users) {
+    User *user = OWNER(node, User, node);
+    for (bool is_due = true; is_due && user->backlog_length > 0; is_due = !has_enough_unfinished(user)) {
+      daemon->heard = true;
+      read_requests(OWNER(user->backlog.next, Connection, in_backlog));
+    }
+  }
 }
 
 static void on_update(Link *link) {
@@ -181,6 +231,7 @@ void connection_close(Connection *connection) {
   while (!list_is_empty(&connection->requests))
     request_end(OWNER(connection->requests.next, Request, on_connection));
   buffers_orphan(connection);
+  leave_backlog(connection);
   int fd = connection->link->fd;
   link_close(connection->link);
   close_socket(connection->user, fd);
@@ -209,6 +260,7 @@ static bool open_connection(User *user, int fd, GmError *error) {
   list_init(&connection->node);
   list_init(&connection->requests);
   list_init(&connection->buffers);
+  list_init(&connection->in_backlog);
   list_append(&user->connections, &connection->node);
   set_charge(connection, QUOTA_CONNECTIONS, 1);
   update_charges(connection);

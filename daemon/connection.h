@@ -16,10 +16,15 @@ typedef struct {
   int64_t charged[QUOTA_COUNT]; // for what is half read or not yet sent
   bool may_hold_frames;         // reading paused with whole frames perhaps still in the reader
   bool input_ended;
+  bool streams; // its last read brought a row of requests
+  List in_backlog;
 } Connection;
 
 void connection_accept(Daemon *daemon, int fd); // takes the descriptor
 void connection_close(Connection *connection);  // stops its jobs
+
+// Once in each turn: reads some of the connections that were left waiting.
+void connections_read_backlog(Daemon *daemon);
 
 void connection_reply(Connection *connection, uint64_t id, Parcel *parcel);
 void connection_refuse(Connection *connection, uint64_t id, const GmError *error);

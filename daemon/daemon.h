@@ -8,6 +8,7 @@
 #include "daemon/config.h"
 #include "daemon/list.h"
 #include "daemon/log.h"
+#include "protocol/channel.h"
 
 #include <uv.h>
 
@@ -28,6 +29,7 @@ typedef struct {
   uint64_t serial; // the last given to a job or a kept array
   bool heard;      // a message came in this turn
   bool stopping;
+  GmReadingRoom reading_room; // for the clients
 } Daemon;
 
 #endif

@@ -60,6 +60,8 @@ void link_stir(Link *link) {
 // other use here, so it tells a closed peer from one that has only stopped sending.
 static void on_poll(uv_poll_t *poll, int status, int events) {
   Link *link = poll->data;
+  if (link->input_waits && events == UV_READABLE)
+    return;
   link->daemon->heard = true;
   link->dead |= status < 0 || (events & UV_PRIORITIZED);
   link_stir(link);

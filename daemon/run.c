@@ -186,6 +186,7 @@ static void catch_up(Daemon *daemon) {
 static void on_turn(uv_prepare_t *turn) {
   Run *run = turn->loop->data;
   Daemon *daemon = &run->daemon;
+  connections_read_backlog(daemon);
   catch_up(daemon);
   if (daemon->heard && daemon->config.poll_microseconds > 0)
     keep_polling(run);

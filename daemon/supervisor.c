@@ -201,7 +201,8 @@ static void take_message(Supervised *worker, GmMessage *message) {
 
 // False when there is nothing more to read just now, or the worker has been lost.
 static bool hear(Supervised *worker) {
-  GmError error = {0};
+  GmError error;
+  gm_error_clear(&error);
   GmIo io = gm_reader_fill(worker->link->reader, worker->link->fd, 0, &error);
   worker->link->dead |= io == GM_IO_CLOSED;
   GmMessage *message;

@@ -16,6 +16,7 @@ User *user_find(Daemon *daemon, uid_t uid) {
   list_init(&user->node);
   list_init(&user->connections);
   list_init(&user->kept);
+  list_init(&user->backlog);
   list_init(&user->chores);
   list_append(&daemon->users, &user->node);
   return user;

@@ -11,6 +11,8 @@ typedef struct {
   uid_t uid;
   int64_t used[QUOTA_COUNT];
   List connections, kept;
+  List backlog; // connections that wait to be read
+  int backlog_length;
   List chores; // waiting for a helper thread
   int helpers;
   uint64_t last_job; // job numbers are the user's own, and so tell nothing about others

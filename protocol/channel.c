@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 enum {
-  READ_BYTES = 64 * 1024, // a longer frame takes the buffer with it instead of being copied out
+  READ_BYTES = sizeof(GmReadingRoom), // a longer frame takes the buffer with it instead of being copied out
   KERNEL_MAX_FDS = 253,
   MOST_WAITING_FDS = 2 * GM_MAX_FDS,
 };
@@ -24,6 +24,7 @@ typedef struct {
 struct GmReader {
   GmFrameLimits limits;
   char *buffer;
+  bool borrows; // the buffer
   size_t start, end, capacity;
   uint64_t position; // of `start` in the stream
   GmScan scan;
@@ -85,14 +86,43 @@ void gm_reader_free(GmReader *reader) {
 
 // ---- Receiving
 
+// To the start of this buffer or another.
+static void move_held(GmReader *reader, char *to, size_t capacity) {
+  size_t held = gm_reader_held_bytes(reader);
+  if (held > 0)
+    memmove(to, reader->buffer + reader->start, held);
+  reader->buffer = to;
+  reader->capacity = capacity;
+  reader->start = 0;
+  reader->end = held;
+}
+
+void gm_reader_borrow(GmReader *reader, GmReadingRoom *room) {
+  if (gm_reader_held_bytes(reader) > READ_BYTES / 2)
+    return;
+  char *own = reader->buffer;
+  move_held(reader, room->bytes, READ_BYTES);
+  reader->borrows = true;
+  free(own);
+}
+
+bool gm_reader_give_back(GmReader *reader) {
+  if (!reader->borrows)
+    return true;
+  size_t held = gm_reader_held_bytes(reader);
+  char *own = held > 0 ? malloc(held) : NULL;
+  if (!own)
+    reader->start = reader->end;
+  move_held(reader, own, own ? held : 0);
+  reader->borrows = false;
+  return own || held == 0;
+}
+
 // At most doubles, whatever a header has promised. Large blocks are remapped by realloc, not copied.
 static bool make_room(GmReader *reader) {
   size_t held = gm_reader_held_bytes(reader);
-  if (reader->start > 0) {
-    memmove(reader->buffer, reader->buffer + reader->start, held);
-    reader->start = 0;
-    reader->end = held;
-  }
+  if (reader->start > 0)
+    move_held(reader, reader->buffer, reader->capacity);
   if (reader->capacity - held >= READ_BYTES / 2)
     return true;
   size_t capacity = held + (held > READ_BYTES ? held : READ_BYTES);

@@ -29,6 +29,16 @@ typedef enum {
 
 GmNext gm_reader_next(GmReader *reader, GmMessage **message, uint64_t *id, GmError *error);
 
+// Many readers can read into one buffer in turn, which then stays in the processor's cache. A reader that is in
+// the middle of a long frame declines it. Giving it back copies what is left unread; without memory for that,
+// those bytes are lost and the result is false.
+typedef struct {
+  char bytes[64 * 1024];
+} GmReadingRoom;
+
+void gm_reader_borrow(GmReader *reader, GmReadingRoom *room);
+bool gm_reader_give_back(GmReader *reader);
+
 // Sends from *sent on, and advances it. GM_IO_AGAIN only on a socket that does not block. Raises no SIGPIPE.
 GmIo gm_send(int socket, const GmWriter *writer, size_t *sent, int flags);
 
