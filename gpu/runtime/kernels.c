@@ -73,37 +73,53 @@ static Module *make_module(Job *job, Text *source) {
   return module;
 }
 
-static CacheEntry *hold_module(Job *job, const void *key, size_t key_size) {
+// What is running ends first, so that the whole pause can be taken out of the kernels' time.
+static double begin_pause(Job *job) {
+  if (job->own->kernel_count > 0)
+    job_wait(job);
+  return clock_seconds();
+}
+
+static void end_pause(Job *job, double start) {
+  double seconds = clock_seconds() - start;
+  job->own->compile_seconds += seconds;
+  job->own->pause_seconds += job->own->kernel_count > 0 ? seconds : 0;
+}
+
+// With `print`, the source is printed from the recipe, and only if it is needed.
+static Module *find_module(Job *job, GmText key, Text *source, PrintRecipe *print, const void *recipe) {
   Cache *modules = &job->own->runtime->modules;
   Holding *holding = job_hold(job);
   if (!holding)
     return NULL;
   holding->kind = HOLDS_MODULE;
-  holding->entry = cache_acquire_ready(modules, key, key_size);
-  if (!holding->entry && job_may_wait(job))
-    holding->entry = cache_acquire(modules, key, key_size, job->own->cancelled, &job->error);
-  return holding->entry;
-}
-
-static Module *end_compile(Job *job, CacheEntry *entry, Text *source, double start) {
-  if (entry && !entry->value)
-    cache_publish(&job->own->runtime->modules, entry, make_module(job, source));
-  text_free(source);
-  job->own->compile_seconds += clock_seconds() - start;
-  return entry ? entry->value : NULL;
+  holding->entry = cache_acquire_ready(modules, key.bytes, key.length);
+  if (!holding->entry && job_may_wait(job)) {
+    double start = begin_pause(job);
+    holding->entry = cache_acquire(modules, key.bytes, key.length, job->own->cancelled, &job->error);
+    bool is_ours_to_make = holding->entry && !holding->entry->value;
+    if (is_ours_to_make && print) {
+      job_start_source(job, source);
+      print(source, recipe);
+    }
+    if (is_ours_to_make)
+      cache_publish(modules, holding->entry, make_module(job, source));
+    end_pause(job, start);
+  }
+  return holding->entry ? holding->entry->value : NULL;
 }
 
 // The source itself is the key here: hashing it would take longer than a small job does.
 Module *job_compile(Job *job, Text *source) {
-  double start = clock_seconds();
   if (source->failed || !source->bytes)
     gm_fail_memory(&job->error);
-  return end_compile(job, hold_module(job, source->bytes, source->length + 1), source, start);
+  Module *module = find_module(job, (GmText){source->bytes, source->length + 1}, source, NULL, NULL);
+  text_free(source);
+  return module;
 }
 
 // No source starts with a zero, so the two kinds of key cannot meet.
 Module *job_compile_recipe(Job *job, PrintRecipe *print, const void *recipe, size_t size) {
-  double start = clock_seconds();
   char key[1 + sizeof print + MOST_RECIPE_BYTES] = {0};
   if (size > MOST_RECIPE_BYTES) {
     gm_fail(&job->error, GM_INTERNAL, "a kernel's recipe is too long");
@@ -111,13 +127,10 @@ Module *job_compile_recipe(Job *job, PrintRecipe *print, const void *recipe, siz
   }
   memcpy(key + 1, &print, sizeof print);
   memcpy(key + 1 + sizeof print, recipe, size);
-  CacheEntry *entry = hold_module(job, key, 1 + sizeof print + size);
   Text source = {0};
-  if (entry && !entry->value) {
-    job_start_source(job, &source);
-    print(&source, recipe);
-  }
-  return end_compile(job, entry, &source, start);
+  Module *module = find_module(job, (GmText){key, 1 + sizeof print + size}, &source, print, recipe);
+  text_free(&source);
+  return module;
 }
 
 static Kernel *add_kernel(Job *job, Module *module, const char *name) {
@@ -128,9 +141,9 @@ static Kernel *add_kernel(Job *job, Module *module, const char *name) {
     return NULL;
   }
   snprintf(kernel->function.name, sizeof kernel->function.name, "%s", name);
-  double start = clock_seconds();
+  double start = begin_pause(job); // CUDA loads a kernel's code at this point
   bool found = runtime->backend->find(runtime->device, module->code, &kernel->function, &job->error);
-  job->own->compile_seconds += clock_seconds() - start; // CUDA loads a kernel's code at this point
+  end_pause(job, start);
   if (!found) {
     free(kernel);
     return NULL;
@@ -186,5 +199,7 @@ bool job_launch(Job *job, Kernel *kernel, Launch launch, const void *args, size_
     return true;
   record_launch(own, kernel, launch);
   own->unchecked = true;
+  own->paused_seconds += own->pause_seconds;
+  own->pause_seconds = 0;
   return own->runtime->backend->launch(own->stream, &kernel->function, launch, args, &job->error);
 }

@@ -119,7 +119,7 @@ void run_job(Job *job) {
   double kernel_seconds = own->runtime->backend->end_job(own->stream, &job->error);
   if (!job_ok(job))
     return;
-  write_run(job, kernel_seconds);
+  write_run(job, kernel_seconds > own->paused_seconds ? kernel_seconds - own->paused_seconds : 0);
   if (gm_bool(gm_get(job->params, "explain"), false) && !own->hands_back)
     write_explanation(job);
   gm_write_fd_count(&job->reply, &job->result);
