@@ -158,14 +158,16 @@ static bool set_number(const Setting *setting, const char *text, int64_t *to, Gm
 
 typedef const char *Choices[3];
 
-static bool set_choice(const Setting *setting, const Choices names, const char *text, unsigned *to, GmError *error) {
+static bool set_choice(const Setting *setting, const Choices names, const char *text, unsigned *to,
+                       GmError *error) {
   for (unsigned choice = 0; choice < sizeof(Choices) / sizeof *names; choice++) {
     if (strcmp(text, names[choice]) == 0) {
       *to = choice;
       return true;
     }
   }
-  return gm_fail(error, GM_BAD_REQUEST, "`%s` must be %s, %s or %s, not `%s`", setting->name, names[0], names[1], names[2], text);
+  return gm_fail(error, GM_BAD_REQUEST, "`%s` must be %s, %s or %s, not `%s`", setting->name, names[0],
+                 names[1], names[2], text);
 }
 
 static bool set_user(const Setting *setting, const char *text, uid_t *to, GmError *error) {
@@ -214,7 +216,8 @@ int gpu_named(GmText name) {
 
 static bool apply(const Setting *setting, const char *value, void *to, GmError *error) {
   static const Choices devices = {[USE_AUTO] = "auto", [USE_GPU] = "gpu", [USE_CPU] = "cpu"};
-  static const Choices spares = {[SPARE_AFTER_LOSS] = "after_loss", [SPARE_ALWAYS] = "always", [SPARE_NEVER] = "never"};
+  static const Choices spares = {
+      [SPARE_AFTER_LOSS] = "after_loss", [SPARE_ALWAYS] = "always", [SPARE_NEVER] = "never"};
   if (setting->kind == DEVICE || setting->kind == SPARE)
     return set_choice(setting, setting->kind == DEVICE ? devices : spares, value, to, error);
   if (setting->kind == USER)

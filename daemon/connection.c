@@ -172,7 +172,7 @@ static void read_requests(Connection *connection) {
 }
 
 // Requests that are read long before a worker has room for them have left the processor's cache by then,
-// which can double their cost. So those of a stream stay in the socket while their user has enough unfinished.
+// which makes each dearer. So those of a stream stay in the socket while their user has enough unfinished.
 // That holds for some turns of the loop at most, as one connection is read in each, and the loop cannot sleep
 // while another is readable.
 static bool has_enough_unfinished(const User *user) {

@@ -47,7 +47,7 @@ struct Link {
   Load unsent;
   int64_t unsent_copies; // the bytes of that which are in our own memory
   Load passed;           // descriptors that are in the socket, and perhaps not yet taken from it
-  bool input_waits; // its owner knows that it is readable
+  bool input_waits;      // its owner knows that it is readable
   bool dead;             // the peer has gone, or a message to it was lost
 };
 

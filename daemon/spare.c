@@ -3,7 +3,7 @@
 #include "protocol/entries.h"
 
 // CUDA's processes start one at a time, so the pause lets those that jobs wait for go first.
-enum { PAUSE_MS = 500, MOST_TRIES = 3 };
+enum { PAUSE_MS = 500, MOST_TRIES = 2 };
 
 static void on_pause_over(uv_timer_t *timer);
 
@@ -32,7 +32,7 @@ void spare_stop(Spare *spare) {
 static void fail(Spare *spare, const char *why) {
   spare_stop(spare);
   if (spare->tries < MOST_TRIES)
-    uv_timer_start(&spare->timer, on_pause_over, (uint64_t)PAUSE_MS * spare->tries, 0);
+    uv_timer_start(&spare->timer, on_pause_over, PAUSE_MS, 0);
   else
     log_event((LogEvent){LOG_WARNING, "spare_unavailable", {{"DEVICE", spare->device}}},
               "%s goes without a spare worker: %s", spare->device, why);

@@ -324,8 +324,9 @@ static void start(Supervised *worker) {
   if (spare_promote(&worker->spare, worker->last_pid, &worker->child, &worker->link))
     child_adopt(worker->child, worker->link, &handlers, worker);
   else
-    worker->child = child_spawn(worker->daemon, worker->device, worker->role == ROLE_THROWAWAY ? "--throwaway" : NULL,
-                                &handlers, worker, &worker->link, &error);
+    worker->child =
+        child_spawn(worker->daemon, worker->device, worker->role == ROLE_THROWAWAY ? "--throwaway" : NULL,
+                    &handlers, worker, &worker->link, &error);
   if (worker->child)
     start_clock(worker);
   else

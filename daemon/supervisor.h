@@ -29,7 +29,7 @@ typedef struct Supervised {
   Queue queue;
   Child *child;
   Link *link;
-  int last_pid;     // of the process that it had before
+  int last_pid; // of the process that it had before
   Spare spare;
   GmMessage *hello; // what it said of its device when it was last ready; NULL if it never was
   GmError problem;  // why it last failed to start, if it has not been ready since

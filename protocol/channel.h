@@ -29,9 +29,9 @@ typedef enum {
 
 GmNext gm_reader_next(GmReader *reader, GmMessage **message, uint64_t *id, GmError *error);
 
-// Many readers can read into one buffer in turn, which then stays in the processor's cache. A reader that is in
-// the middle of a long frame declines it. Giving it back copies what is left unread; without memory for that,
-// those bytes are lost and the result is false.
+// Many readers can read into one buffer in turn, which then stays in the processor's cache. A reader that is
+// in the middle of a long frame declines it. Giving it back copies what is left unread; without memory for
+// that, those bytes are lost and the result is false.
 typedef struct {
   char bytes[64 * 1024];
 } GmReadingRoom;

@@ -11,7 +11,6 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
@@ -298,15 +297,10 @@ static bool handle_request(Lane *lane, GmMessage *request) {
   return true;
 }
 
-static bool is_named(const GmMessage *message, const char *method) {
-  return message->method.length == strlen(method) &&
-         memcmp(message->method.bytes, method, strlen(method)) == 0;
-}
-
 static bool handle_notification(Lanes *lanes, const GmMessage *message) {
-  if (is_named(message, "cancel"))
+  if (gm_text_equals(message->method, "cancel"))
     cancel(lanes, (uint64_t)gm_integer(gm_get(message->params, "id"), -1));
-  if (!is_named(message, "drop"))
+  if (!gm_text_equals(message->method, "drop"))
     return true;
   pthread_mutex_lock(&lanes->mutex);
   bool relieved = leave_post(lanes); // freeing can stall, and cancels must still be heard

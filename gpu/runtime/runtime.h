@@ -97,7 +97,7 @@ struct JobPrivate {
   int64_t items_done; // of a batch, in the pieces before this one
   double compile_seconds, copy_seconds;
   double pause_seconds, paused_seconds; // of compiling: since its last launch, and between earlier ones
-  bool read_from_disk, compiled; // some kernel that it needed
+  bool read_from_disk, compiled;        // some kernel that it needed
   double last_progress;
   char plan[256];
   LaunchRecord launches[EXPLAINED_KERNELS];

@@ -40,7 +40,7 @@ static bool read_option(const char *name, const char *value, Settings *settings)
                    : strcmp(name, "--compile-seconds") == 0 ? &settings->compile.seconds
                    : strcmp(name, "--compile-bytes") == 0   ? &settings->compile.bytes
                    : strcmp(name, "--throwaway") == 0       ? &settings->throwaway
-                   : strcmp(name, "--spare") == 0 ? &settings->spare
+                   : strcmp(name, "--spare") == 0           ? &settings->spare
                    : strcmp(name, "--formula-terms") == 0   ? &settings->formula_terms
                    : strcmp(name, "--formula-depth") == 0   ? &settings->formula_depth
                    : strcmp(name, "--job-bytes") == 0       ? &settings->job_bytes

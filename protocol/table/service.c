@@ -63,7 +63,7 @@ static const GmResultKey status_results[] = {
     {"fallback", "why that is the CPU, if a GPU was looked for"},
     {"queued", "jobs waiting"},
     {"running", "jobs in workers"},
-    {"workers", "each with pid, device, state, restarts, running and perhaps problem"},
+    {"workers", "each with pid, device, state, restarts, running; perhaps problem, and the pid of a spare"},
     {NULL},
 };
 

@@ -739,7 +739,7 @@ class Methods(ABC, Generic[Answer]):
             fallback: why that is the CPU, if a GPU was looked for
             queued: jobs waiting
             running: jobs in workers
-            workers: each with pid, device, state, restarts, running and perhaps problem
+            workers: each with pid, device, state, restarts, running; perhaps problem, and the pid of a spare
         """
         return self._run("status", {})
 

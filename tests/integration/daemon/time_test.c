@@ -1,6 +1,8 @@
 // Timeouts, cancelling, progress, and who goes first.
 #include "fixture.h"
 
+#include <signal.h>
+
 static void a_timeout_stops_a_job_that_runs_or_waits(void **state) {
   (void)state;
   Fixture f = start_scripted(NULL, "[limits]\nrunning_jobs = 1");
@@ -91,6 +93,35 @@ static void a_free_lane_goes_to_the_user_with_fewest(void **state) {
   finish(f);
 }
 
+// The daemon is stopped meanwhile, so that it finds a row of requests on every connection.
+static void streams_are_read_though_no_job_of_their_user_ends(void **state) {
+  (void)state;
+  enum { CLIENTS = 6, ROW = 20, ROUNDS = 3 };
+  Fixture f = start_scripted(NULL, NULL);
+  TestClient *clients[CLIENTS];
+  uint64_t last[CLIENTS];
+  for (int i = 0; i < CLIENTS; i++)
+    clients[i] = test_client_open(f.daemon);
+  for (int round = 1; round <= ROUNDS; round++) {
+    assert_int_equal(kill(f.daemon->pid, SIGSTOP), 0);
+    for (int i = 0; i < CLIENTS * ROW; i++)
+      last[i % CLIENTS] = test_send(clients[i % CLIENTS], "sum", "{x: [%d], force: 'hold'}", i % CLIENTS);
+    assert_int_equal(kill(f.daemon->pid, SIGCONT), 0);
+    await_status(f.client, "queued", round * CLIENTS * ROW - 64);
+  }
+  assert_true(test_bool(test_call(clients[0], "cancel", "{id: %l}", last[0]), "cancelled"));
+  test_send(clients[1], "sum", HELD);
+  test_client_close(clients[1]);
+  test_client_close(clients[0]);
+  make_file(f.daemon, "release");
+  for (int i = 2; i < CLIENTS; i++) {
+    GmDense echo = test_array(clients[i], test_wait_result(clients[i], last[i]), "value");
+    assert_int_equal(gm_load_integer(echo.dtype, echo.data, 0), i);
+    test_client_close(clients[i]);
+  }
+  finish(f);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_timeout_stops_a_job_that_runs_or_waits),
@@ -99,6 +130,7 @@ int main(void) {
       cmocka_unit_test(progress_goes_only_to_a_job_that_asked),
       cmocka_unit_test(a_small_job_passes_any_number_of_long_ones),
       cmocka_unit_test(a_free_lane_goes_to_the_user_with_fewest),
+      cmocka_unit_test(streams_are_read_though_no_job_of_their_user_ends),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

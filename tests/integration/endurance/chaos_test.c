@@ -58,7 +58,9 @@ static void assert_sums(TestClient *client) {
 static void time_faults(const Options *options, bool with_spare) {
   Fixture fixture = start(options, with_spare ? NULL : "[daemon]\nspare_worker = never");
   double to_error[MOST_QUIET_FAULTS + 1], seconds[MOST_QUIET_FAULTS + 1];
-  int count = !options->on_gpu ? 1 : options->events < MOST_QUIET_FAULTS ? options->events : MOST_QUIET_FAULTS;
+  int count = !options->on_gpu                      ? 1
+              : options->events < MOST_QUIET_FAULTS ? options->events
+                                                    : MOST_QUIET_FAULTS;
   assert_sums(fixture.client);
   for (int i = 0; i <= count; i++) {
     int64_t spare = with_spare && i > 0 ? await_spare(fixture.client) : 0;

@@ -168,6 +168,48 @@ static void a_descriptor_that_is_not_claimed_reaches_no_later_message(void **sta
   close_wire(&wire);
 }
 
+// Each turn reads once, as the daemon does. Gives the id of the last whole message, or 0.
+static uint64_t read_in_room(Wire *wire, GmReadingRoom *room, int most_messages) {
+  uint64_t last = 0;
+  gm_reader_borrow(wire->reader, room);
+  assert_int_equal(gm_reader_fill(wire->reader, wire->ends[1], 0, &wire->error), GM_IO_DONE);
+  GmMessage *message;
+  while (most_messages-- > 0 &&
+         gm_reader_next(wire->reader, &message, &wire->id, &wire->error) == GM_NEXT_MESSAGE) {
+    gm_message_free(wire->message);
+    wire->message = message;
+    last = message->id;
+  }
+  assert_true(gm_reader_give_back(wire->reader));
+  memset(room, 0xc1, sizeof *room);
+  return last;
+}
+
+static void readers_that_share_a_buffer_keep_what_they_have_not_taken(void **state) {
+  (void)state;
+  static GmReadingRoom room;
+  static uint8_t cells[100000];
+  for (size_t i = 0; i < sizeof cells; i++)
+    cells[i] = (uint8_t)(i % 251);
+  Wire brief, lengthy;
+  open_wire(&brief);
+  open_wire(&lengthy);
+  post(&brief, "[0, 1, 'sum', [{}]]", NULL);
+  post(&brief, "[0, 2, 'sum', [{}]]", NULL);
+  post(&lengthy, "[0, 7, 'sum', [{x: %A}]]", TEST_ARRAY(GM_UINT8, cells, sizeof cells));
+  assert_int_equal(read_in_room(&brief, &room, 1), 1);
+  assert_int_equal(read_in_room(&lengthy, &room, 9), 0);
+  post(&brief, "[0, 3, 'sum', [{}]]", NULL);
+  assert_int_equal(read_in_room(&brief, &room, 1), 2);
+  assert_int_equal(next(&brief), GM_NEXT_MESSAGE);
+  assert_int_equal(brief.id, 3);
+  assert_int_equal(read_in_room(&lengthy, &room, 9), 7);
+  assert_memory_equal(gm_text(gm_get(gm_get(lengthy.message->params, "x"), "data")).bytes, cells,
+                      sizeof cells);
+  close_wire(&brief);
+  close_wire(&lengthy);
+}
+
 static void a_writer_fails_rather_than_wrap_a_length(void **state) {
   (void)state;
   GmWriter writer = {0};
@@ -183,6 +225,7 @@ int main(void) {
       cmocka_unit_test(a_limit_is_met_before_the_bytes_arrive),
       cmocka_unit_test(a_whole_frame_that_is_no_message_is_skipped),
       cmocka_unit_test(a_descriptor_that_is_not_claimed_reaches_no_later_message),
+      cmocka_unit_test(readers_that_share_a_buffer_keep_what_they_have_not_taken),
       cmocka_unit_test(a_writer_fails_rather_than_wrap_a_length),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
