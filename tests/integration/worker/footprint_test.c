@@ -40,12 +40,12 @@ static void records_count_twice(void **state) {
 }
 
 static void the_plan_of_a_transport_counts(void **state) {
-  static double cost[1200][1200];
-  for (int i = 0; i < 1200; i++)
-    for (int j = 0; j < 1200; j++)
+  static double cost[1100][1100];
+  for (int i = 0; i < 1100; i++)
+    for (int j = 0; j < 1100; j++)
       cost[i][j] = (i - j) * (i - j) + j;
   REFUSED(state, "sinkhorn", "cost: %A, epsilon: 1, tol: 0, steps: 1000000000, plan: true",
-          TEST_ARRAY(GM_FLOAT64, cost, 1200, 1200));
+          TEST_ARRAY(GM_FLOAT64, cost, 1100, 1100));
 }
 
 static void the_probes_of_a_scene_count(void **state) {
@@ -53,7 +53,7 @@ static void the_probes_of_a_scene_count(void **state) {
 }
 
 static void the_values_of_a_batch_count(void **state) {
-  REFUSED(state, "dtw", "x: %A", TEST_ARRAY(GM_FLOAT32, ZEROS, 2000, 1000));
+  REFUSED(state, "dtw", "x: %A", TEST_ARRAY(GM_FLOAT32, ZEROS, 1700, 1000));
 }
 
 static void the_winners_count(void **state) {
