@@ -29,7 +29,7 @@ static int stop(void **state) {
 
 // A job that has begun ends with `timeout` instead.
 #define REFUSED(state, method, params, ...)                                                                  \
-  assert_contains(test_refused(((Rig *)*(state))->client, GM_TOO_LARGE, method, "{timeout: 30, " params "}", \
+  assert_contains(test_refused(((Rig *)*(state))->client, GM_TOO_LARGE, method, "{timeout: 50, " params "}", \
                                __VA_ARGS__)                                                                  \
                       ->message,                                                                             \
                   "the limit for one job is 33554432")
