@@ -1,6 +1,5 @@
 #include "gpu/jobs/statement/entries.h"
 
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -82,9 +81,9 @@ static bool read_values(Job *job, const GmDense *values, Matrix *m) {
 // ---- Putting in order
 
 // The row after the last of a stretch that starts at this one.
-static int64_t stretch_end(const int32_t *starts, int64_t rows, int64_t from) {
+static int64_t stretch_end(const Matrix *m, int64_t from, int32_t size) {
   int64_t to = from + 1;
-  while (to < least(rows, from + STRETCH) && starts[to] - starts[from] < STRETCH)
+  while (to < gm_min(m->rows, from + size) && m->starts[to] - m->starts[from] < size)
     to++;
   return to;
 }
@@ -92,7 +91,7 @@ static int64_t stretch_end(const int32_t *starts, int64_t rows, int64_t from) {
 static void survey(Job *job, const Matrix *m, bool *is_tidy, bool *is_pattern) {
   bool tidy = true, pattern = true;
   for (int64_t from = 0, to; from < m->rows && job_may_go_on(job); from = to) {
-    to = stretch_end(m->starts, m->rows, from);
+    to = stretch_end(m, from, STRETCH);
 #pragma omp parallel for reduction(& : tidy, pattern) if (m->count > WORTH_THREADS)
     for (int64_t row = from; row < to; row++)
       for (int64_t k = m->starts[row]; k < m->starts[row + 1]; k++) {
@@ -229,48 +228,102 @@ bool read_entries(Job *job, const GmArray *array, Input *input) {
 
 // ---- Other forms
 
-// Each thread reads all of these rows, but takes only the entries of its own columns. `next` has each
-// column's next free place, which is only counted up until the transposed matrix has its `columns`.
-static void deal_rows(const Input *input, int64_t from, int64_t to, int32_t *next, const Matrix *transposed) {
-  const Entries entries = input->entries;
-  const Matrix given = {.values = (char *)input->values.data, .dtype = input->dtype};
-#pragma omp parallel if (entries.count > WORTH_THREADS)
-  {
-    uint32_t share = (uint32_t)(transposed->rows / omp_get_num_threads() + 1),
-             first = share * (uint32_t)omp_get_thread_num();
-    for (int64_t row = from; row < to; row++)
-      for (int32_t k = entries.starts[row], end = entries.starts[row + 1]; k < end; k++) {
-        if ((uint32_t)entries.columns[k] - first >= share)
-          continue;
-        int32_t place = next[entries.columns[k]]++;
-        if (transposed->columns)
-          transposed->columns[place] = (int32_t)row;
-        if (transposed->columns && !entries.is_pattern)
-          move_value(given.dtype, value_at(transposed, place), value_at(&given, k));
-      }
-  }
+// Putting each entry straight in its place would miss the cache ever more often as the matrix grows. So each
+// slab of rows first sorts its entries into bins of columns, and each bin then collects its own from all
+// slabs.
+enum { SLAB_ENTRIES = 1 << 17, MOST_BINS = 512, BIN_SHIFT = 4, TASKS_AT_ONCE = 64 };
+
+typedef struct {
+  int32_t row, column;
+} Cell;
+
+typedef struct {
+  int64_t from, to;              // rows
+  int32_t starts[MOST_BINS + 2]; // of its bins, among the binned entries
+} Slab;
+
+typedef struct {
+  Matrix given, binned, *transposed; // `binned` has only values, which go with `cells`
+  Cell *cells;
+  Slab *slabs;
+  int64_t slab_count;
+  int shift; // from a column to its bin
+} Transposition;
+
+static void bin_slab(const Transposition *t, int64_t number) {
+  const Matrix *given = &t->given;
+  Slab *slab = &t->slabs[number];
+  // Counted two places on and filled one place on, each start ends where it belongs.
+  slab->starts[0] = slab->starts[1] = given->starts[slab->from];
+  for (int32_t k = given->starts[slab->from], end = given->starts[slab->to]; k < end; k++)
+    slab->starts[(given->columns[k] >> t->shift) + 2]++;
+  for (int bin = 2; bin <= MOST_BINS; bin++)
+    slab->starts[bin] += slab->starts[bin - 1];
+  for (int64_t row = slab->from; row < slab->to; row++)
+    for (int32_t k = given->starts[row], end = given->starts[row + 1]; k < end; k++) {
+      int32_t place = slab->starts[(given->columns[k] >> t->shift) + 1]++;
+      t->cells[place] = (Cell){(int32_t)row, given->columns[k]};
+      if (!t->transposed->is_pattern)
+        move_value(given->dtype, value_at(&t->binned, place), value_at(given, k));
+    }
 }
 
-static void deal(Job *job, const Input *input, int32_t *next, const Matrix *transposed) {
-  for (int64_t from = 0, to; from < input->shape[0] && job_may_go_on(job); from = to) {
-    to = stretch_end(input->entries.starts, input->shape[0], from);
-    deal_rows(input, from, to, next, transposed);
+static void collect_bin(const Transposition *t, int64_t bin) {
+  const Matrix *m = t->transposed;
+  const Slab *last = t->slabs + t->slab_count;
+  int32_t *next = m->starts + 1, placed = 0;
+  for (const Slab *slab = t->slabs; slab < last; slab++) {
+    placed += slab->starts[bin] - slab->starts[0];
+    for (int32_t k = slab->starts[bin], end = slab->starts[bin + 1]; k < end; k++)
+      next[t->cells[k].column]++;
+  }
+  for (int64_t column = bin << t->shift; column < gm_min((bin + 1) << t->shift, m->rows); column++) {
+    int32_t count = next[column];
+    next[column] = placed;
+    placed += count;
+  }
+  for (const Slab *slab = t->slabs; slab < last; slab++)
+    for (int32_t k = slab->starts[bin], end = slab->starts[bin + 1]; k < end; k++) {
+      int32_t place = next[t->cells[k].column]++;
+      m->columns[place] = t->cells[k].row;
+      if (!m->is_pattern)
+        move_value(m->dtype, value_at(m, place), value_at(&t->binned, k));
+    }
+}
+
+static void run_tasks(Job *job, const Transposition *t, void (*task)(const Transposition *, int64_t),
+                      int64_t count) {
+  for (int64_t from = 0; from < count && job_may_go_on(job); from += TASKS_AT_ONCE) {
+#pragma omp parallel for schedule(dynamic) if (t->given.count > WORTH_THREADS)
+    for (int64_t number = from; number < gm_min(from + TASKS_AT_ONCE, count); number++)
+      task(t, number);
   }
 }
 
 static bool transpose(Job *job, const void *from, void *matrix, const void *blocks[DERIVED_BLOCKS]) {
   const Input *input = from;
   Matrix *m = matrix;
-  if (!(m->starts = job_alloc_host(job, (m->rows + 2) * 4)))
-    return false;
-  // Counted two places on and filled one place on, each start ends where it belongs.
-  deal(job, input, m->starts + 2, m);
-  for (int64_t row = 2; row <= m->rows; row++)
-    m->starts[row] += m->starts[row - 1];
+  Transposition t = {{(int32_t *)input->entries.starts, (int32_t *)input->entries.columns,
+                      (char *)input->values.data, m->dtype, m->width, m->rows, m->count},
+                     {.dtype = m->dtype},
+                     m,
+                     .shift = BIN_SHIFT};
+  while (m->rows >> t.shift >= MOST_BINS)
+    t.shift++;
+  m->starts = job_alloc_host(job, (m->rows + 1) * 4);
   m->columns = job_alloc_host(job, m->count * 4);
   m->values = job_alloc_host(job, gm_dense_bytes(&input->values));
-  deal(job, input, m->starts + 1, m);
-  return hand_over(job, m, blocks);
+  JobMark mark = job_mark(job);
+  t.cells = job_alloc_host(job, m->count * (int64_t)sizeof(Cell));
+  t.binned.values = job_alloc_host(job, gm_dense_bytes(&input->values));
+  t.slabs = job_alloc_host(job, ((t.given.rows + m->count) / SLAB_ENTRIES + 1) * (int64_t)sizeof(Slab));
+  for (int64_t row = 0; row < t.given.rows && job_ok(job); t.slab_count++) {
+    t.slabs[t.slab_count].from = row;
+    t.slabs[t.slab_count].to = row = stretch_end(&t.given, row, SLAB_ENTRIES);
+  }
+  run_tasks(job, &t, bin_slab, t.slab_count);
+  run_tasks(job, &t, collect_bin, (m->rows >> t.shift) + 1);
+  return job_release_since(job, mark) && hand_over(job, m, blocks);
 }
 
 bool transpose_entries(Job *job, const Input *input, Input *transposed) {

@@ -87,6 +87,31 @@ static void pagerank_with_dangling_nodes_weights_and_a_home(void **state) {
   sparse_free(&graph);
 }
 
+// Enough entries for several slabs and threads, with empty rows and columns, and a full last column.
+static void a_large_sparse_matrix_is_summed_down_its_columns(void **state) {
+  const TestExecutor *on = *state;
+  if (on->is_cuda && !on->is_gpu)
+    skip(); // it is transposed on the host
+  enum { ROWS = 90, COLUMNS = 9001 };
+  double *cells = calloc((size_t)ROWS * COLUMNS, sizeof *cells), sums[COLUMNS] = {0};
+  assert_non_null(cells);
+  for (int row = 0; row < ROWS; row++)
+    for (int column = 0; column < COLUMNS && row % 11 != 10; column++) {
+      double value = column == COLUMNS - 1 ? 9 : column % 700 < 70 ? 0 : (row * row + column) % 3;
+      cells[row * COLUMNS + column] = value;
+      sums[column] += row * value;
+    }
+  GmArray matrix = sparse_from(cells, ROWS, COLUMNS);
+  const GmValue *result =
+      case_call(on, "iterate",
+                "{formula: 's[j] = sum(k * A[k,j] for k); return s', inputs: {A: %R}, steps: 1}", &matrix);
+  GmDense found = test_array(on->client, result, "value");
+  assert_int_equal(gm_dense_bytes(&found), sizeof sums);
+  assert_memory_equal(found.data, sums, sizeof sums);
+  sparse_free(&matrix);
+  free(cells);
+}
+
 static void sinkhorn_survives_underflow(void **state) {
   const TestExecutor *on = *state;
   SKIP_SECOND_DOUBLE(on);
@@ -155,6 +180,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(jacobi_stops_at_the_exact_step_or_says_why_not),
       cmocka_unit_test(conjugate_gradients_report_the_true_residual),
       cmocka_unit_test(pagerank_with_dangling_nodes_weights_and_a_home),
+      cmocka_unit_test(a_large_sparse_matrix_is_summed_down_its_columns),
       cmocka_unit_test(sinkhorn_survives_underflow),
       cmocka_unit_test(sinkhorn_admits_a_plan_that_rounding_spoilt),
       cmocka_unit_test(sinkhorn_meets_its_marginals),
