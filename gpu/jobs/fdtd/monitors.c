@@ -15,9 +15,11 @@ enum {
   GPU_FILM_BYTES = 1 << 27,
   CPU_FILM_BYTES = 1 << 23,
   FEWEST_FILMED_STEPS = 8,
+  GRIDS_OF_A_FIELD = 5, // in tiles, at most: itself, its PML's memories, and their spares
   CELLS_FOR_THREADS = 1 << 16
 };
-static const double BLOWN_UP = 1e6; // times all that the sources could have built up
+static const double FILM_FILLS = 0.75; // of a GPU's memory at most, with the rest of the scene
+static const double BLOWN_UP = 1e6;    // times all that the sources could have built up
 
 static int64_t steps_between_checks(const Scene *scene) { return scene->cells <= SMALL_GRID ? 8192 : 1024; }
 
@@ -26,7 +28,16 @@ int64_t steps_until_seen(const Scene *scene, int64_t done) {
   return gm_min(gm_min(period - done % period, scene->steps - done), every ? every - done % every : period);
 }
 
-// A film lets several steps run between visits. It is worth less than its memory where even a few are large.
+static double bytes_without_film(const Scene *scene) {
+  int64_t snapshots = scene->snapshot_every ? scene->steps / scene->snapshot_every : 0;
+  double grids = FACTORS + (double)snapshots * scene->snapshots.count;
+  for (Field field = 0; field < FIELDS; field++)
+    grids += scene->is_live[field] * GRIDS_OF_A_FIELD;
+  double sums = 2 * (double)scene->frequency_count * scene->transformed.count;
+  return (double)scene->cells * (grids * (double)real_size(scene) + sums * sizeof(double));
+}
+
+// A film lets several steps run between visits. Where a pass runs several steps, even a large one pays.
 static int64_t filmed_steps(const Job *job, const SceneFormula *formula) {
   const Scene *scene = formula->scene;
   int64_t bytes = 0;
@@ -37,9 +48,10 @@ static int64_t filmed_steps(const Job *job, const SceneFormula *formula) {
   int64_t steps = (job->executor == EXECUTOR_CUDA ? GPU_FILM_BYTES : CPU_FILM_BYTES) / bytes;
   if (steps >= FEWEST_FILMED_STEPS)
     return steps;
-  bool has_room =
-      job->executor == EXECUTOR_CUDA && scene->rank < AXES && bytes < job->device->memory_bytes / 128;
-  return has_room ? FEWEST_FILMED_STEPS : 1;
+  if (job->executor != EXECUTOR_CUDA || scene->rank == AXES)
+    return 1;
+  double room = FILM_FILLS * (double)job->device->memory_bytes - bytes_without_film(scene);
+  return (int64_t)fmax(1, fmin(room / (double)bytes, FEWEST_FILMED_STEPS));
 }
 
 void plan_records(const Job *job, SceneFormula *formula) {
