@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import turns
 from report import Row
 
 FILE_BYTES = 32e6
@@ -32,6 +33,7 @@ def processor_seconds(command):
 def rows(product, options):
     folder, gpumat = Path(product.folder.name), product.programs / "gpumat"
     text_path, array_path = folder / "numbers.txt", folder / "numbers.npy"
+    turns.quiet()
     for work, reach, style, columns, separator in STYLES:
         x = np.random.default_rng(1).uniform(min(reach, 0), abs(reach), (60_000 // columns, columns))
         text = io.StringIO()

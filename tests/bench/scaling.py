@@ -59,6 +59,17 @@ def sampled(gauge):
         watcher.join()
 
 
+def settled(gauge):
+    """A job's memory goes back to the card after its reply."""
+    reading = gauge()
+    while reading:
+        time.sleep(0.1)
+        last, reading = reading, gauge()
+        if reading >= last:
+            break
+    return reading
+
+
 def resident_peak(worker):
     """Since the last call."""
     peak = int(re.search(r"VmHWM:\s*(\d+)", (worker / "status").read_text())[1]) * 1024
@@ -66,7 +77,8 @@ def resident_peak(worker):
     return peak
 
 
-def cost_of(product, trial, gauge, idle):
+def cost_of(product, trial, gauge):
+    idle = settled(gauge)
     worker = Path("/proc", str(product.call("status")["workers"][0]["pid"]))
     resident_peak(worker)
     before, start = resident_peak(worker), time.perf_counter()
@@ -95,11 +107,11 @@ def note(cost, growth, usual):
     )
 
 
-def both_sizes(product, make, scale, gauge, idle):
+def both_sizes(product, make, scale, gauge):
     usual, usual_work, usual_plan = None, 1, None
     for size in (scale, GROWTH * scale):
         trial = make(product, size)
-        cost, plan = cost_of(product, trial, gauge, idle)
+        cost, plan = cost_of(product, trial, gauge)
         drop_all(product)
         text = note(cost, trial.work / usual_work, usual) + (
             f"; now {plan}" if usual and plan != usual_plan else ""
@@ -117,10 +129,9 @@ def rows(product, options):
     turns.quiet()
     gauge, scale = (card_gauge(), 1) if options.on_gpu else (lambda: 0, ON_THE_CPU)
     with Product(product.programs, product.device, GPUMAT_POOL="off") as unpooled:
-        idle = gauge()
         for make in TRIALS:
             try:
-                yield from both_sizes(unpooled, make, scale, gauge, idle)
+                yield from both_sizes(unpooled, make, scale, gauge)
             except Exception:
                 yield traceback.format_exc(limit=-3)
                 drop_all(unpooled)

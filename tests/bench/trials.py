@@ -158,18 +158,15 @@ def min_plus(_, scale):
 
 
 def matrix_product(_, scale):
-    side, steps = side_of(4096, scale, 3, 16), 4
-    formula = "init A[i,j] = (i*i + j) % 7; T[i,j] = T[i,j] + sum(A[i,k] * A[k,j] for k); return T[end,end]"
+    side = side_of(4096, scale, 3, 16)
+    formula = "init A[i,j] = (i*i + j) % 7; A[i,j] = sum(A[i,k] * A[k,j] for k); return A[end,end]"
     k, last = np.arange(side), side - 1
-    wanted = steps * ((last**2 + k) % 7 * ((k * k + last) % 7)).sum()
-    job = dict(formula=formula, shape=[side] * 2, dtype="float32", steps=steps)
-    return Trial(
+    wanted = ((last**2 + k) % 7 * ((k * k + last) % 7)).sum()
+    job, name = (
+        dict(formula=formula, shape=[side] * 2, dtype="float32", steps=1),
         f"matrix product, {side:,}^2",
-        steps * side**3,
-        "iterate",
-        job,
-        lambda r: assert_array_equal(r["value"], wanted),
     )
+    return Trial(name, side**3, "iterate", job, lambda r: assert_array_equal(r["value"], wanted))
 
 
 def large_result(_, scale):
