@@ -104,8 +104,9 @@ static void settle(const Job *job, const Shape *s, Gather *g) {
   g->depth = forced_power(job, "depth", g->depth, s->block / g->width);
   g->rows = forced_power(job, "cell_rows", g->rows, s->most_cells);
   g->columns = forced_power(job, "cell_columns", g->columns, s->most_cells / g->rows);
-  double most =
-      fmin(s->terms / g->depth * (s->is_sparse ? 2 : 1), 256 / (g->rows * g->columns * s->term_size));
+  // A small matrix comes from the second cache after each barrier, and each batch waits for that anew.
+  double turns = s->terms / g->depth, turn_size = g->rows * g->columns * s->term_size;
+  double most = fmin(turns * (s->is_sparse ? 2 : 1), (g->depth >= turns ? 1024 : 256) / turn_size);
   g->unroll = forced_power(job, "unroll",
                            (int)fmin(most, s->is_sparse            ? 8
                                            : s->terms >= LONG_FOLD ? 32

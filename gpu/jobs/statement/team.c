@@ -69,9 +69,9 @@ static int64_t clamped(double value, int64_t most) {
 
 static int block_threads(const Job *job, TeamKind kind, Load load, int64_t items) {
   int most = load.code_size > 60 ? 512 : 1024,
-      threads = WARP; // a large block leaves each thread few registers
-  if (kind == TEAM_GRID)
-    most = GRID_THREADS;
+      threads = WARP;    // a large block leaves each thread few registers
+  if (kind == TEAM_GRID) // a narrow load ends sooner in smaller blocks on more multiprocessors
+    most = 2 * load.width > GRID_THREADS * job->device->processors ? GRID_THREADS : GRID_THREADS / 2;
   else if (items > 4LL * job->device->processors)
     most = 256;
   double wanted = (double)job_forced(job, "threads", kind == TEAM_THREAD ? 128 : clamped(load.width, most));

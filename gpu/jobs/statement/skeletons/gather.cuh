@@ -18,17 +18,6 @@ INLINE void *gather_scratch(void) {
   __shared__ Share scratch[(BLOCK_THREADS < 512 ? BLOCK_THREADS : 512) * 64 / sizeof(Share)];
   return scratch;
 }
-
-template <class T> INLINE T from_lane_apart(T mine, int distance) {
-  union {
-    T value;
-    u32 words[sizeof(T) / 4];
-  } both = {mine};
-#pragma unroll
-  for (unsigned w = 0; w < sizeof(T) / 4; w++)
-    both.words[w] = __shfl_xor_sync(ALL_LANES, both.words[w], distance);
-  return both.value;
-}
 #endif
 
 INLINE Place NAME(cell_of)(Place first, int cell) {
@@ -131,7 +120,7 @@ INLINE void NAME(finish_tile)(Item *it, Team *team, const Region *region, Change
   for (int distance = ACROSS; distance < TILE_THREADS && distance < LANES; distance *= 2)
 #pragma unroll
     for (int cell = 0; cell < TILE_CELLS; cell++)
-      totals[cell] = JOIN(totals[cell], from_lane_apart(totals[cell], distance));
+      totals[cell] = JOIN(totals[cell], shuffled<true>(totals[cell], distance));
   TOTAL *scratch = meets ? (TOTAL *)gather_scratch() + threadIdx.x / TILE_THREADS * TILE_WARPS * slots : 0;
   if (meets) {
     NAME(tile_barrier)();
@@ -154,7 +143,8 @@ INLINE void NAME(finish_tile)(Item *it, Team *team, const Region *region, Change
   }
 }
 
-// A block's tiles lie one under another, so that they read the same columns.
+// A block's tiles lie one under another, so that they read the same columns. Folds along rows start with
+// the last: a fold down the columns of the same matrix leaves those in the cache, and starts with the first.
 INLINE void NAME(sweep)(Item *it, Team *team, const Region *region, Change *change) {
   const int width = ACROSS * CELL_COLUMNS;
   i64 rows = (region->count[ROW] + CELL_ROWS - 1) / CELL_ROWS,
@@ -165,7 +155,8 @@ INLINE void NAME(sweep)(Item *it, Team *team, const Region *region, Change *chan
   for (i64 base = (u32)(team->rank - threadIdx.x) / TILE_THREADS; base < tiles;
        base += (u32)team->size / TILE_THREADS) {
     i64 tile = base + threadIdx.x / TILE_THREADS;
-    Place corner = place_in(region, RANK, columns, RANK > 1 ? rows : columns, tile);
+    Place corner = place_in(region, RANK, columns, RANK > 1 ? rows : columns,
+                            ACROSS == 1 && tile < tiles ? tiles - 1 - tile : tile);
     i64 row = RANK > 1 ? corner.at[COLUMN] : 0;
     corner.at[COLUMN] = corner.at[RANK > 1 ? ROW : COLUMN] * width;
     corner.at[ROW] = row * CELL_ROWS;

@@ -41,43 +41,58 @@ INLINE Team open_team(const Work *work) {
 // Neighbouring threads take neighbouring values of k.
 #define FOR_SHARE(team, k, from, to) for (i64 k = (from) + (team)->rank; k < (to); k += (team)->size)
 
+// For the first warp of each block, between two of the block's barriers. What its first lane sees is
+// published, and all its lanes then see what the other blocks published.
+INLINE void meet_other_blocks(Team *team) {
+  u32 *arrivals = team->meeting.arrivals;
+  team->arrivals += gridDim.x;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700 // cheaper than two full fences
+  if (team->lane == 0)
+    asm volatile("red.release.gpu.global.add.u32 [%0], 1;" : : "l"(arrivals) : "memory");
+  for (u32 seen = team->arrivals - 1; __any_sync(ALL_LANES, (int)(seen - team->arrivals) < 0);)
+    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(arrivals) : "memory");
+#else
+  if (team->lane == 0) {
+    __threadfence();
+    atomicAdd(arrivals, 1u);
+    while ((int)(*(volatile u32 *)arrivals - team->arrivals) < 0)
+      spin_pause();
+    __threadfence();
+  }
+  __syncwarp();
+#endif
+}
+
 INLINE void team_barrier(Team *team) {
   if (TEAM_IS_THREAD)
     return;
   __syncthreads();
   if (!TEAM_IS_GRID)
     return;
-  team->arrivals += gridDim.x;
-  if (threadIdx.x == 0) {
-    __threadfence();
-    atomicAdd(team->meeting.arrivals, 1u);
-    while ((int)(*(volatile u32 *)team->meeting.arrivals - team->arrivals) < 0)
-      spin_pause();
-    __threadfence();
-  }
+  if (threadIdx.x < LANES)
+    meet_other_blocks(team);
   __syncthreads();
 }
 
-template <class T> union Words {
-  T value;
-  u32 word[sizeof(T) / 4];
-};
+// From the lane this far apart, or else from the lane of this number.
+template <bool IS_APART, class T> INLINE T shuffled(T mine, int lanes) {
+  union {
+    T value;
+    u32 words[sizeof(T) / 4];
+  } both = {mine};
+#pragma unroll
+  for (unsigned w = 0; w < sizeof(T) / 4; w++)
+    both.words[w] = IS_APART ? __shfl_xor_sync(ALL_LANES, both.words[w], lanes)
+                             : __shfl_sync(ALL_LANES, both.words[w], lanes);
+  return both.value;
+}
 
 // Every lane ends with lane 0's bits, so that they all decide alike.
 template <class T, T (*combine)(T, T)> INLINE T warp_fold(T mine) {
-  Words<T> own, other;
-  own.value = mine;
 #pragma unroll
-  for (int distance = LANES / 2; distance > 0; distance /= 2) {
-#pragma unroll
-    for (unsigned w = 0; w < sizeof(T) / 4; w++)
-      other.word[w] = __shfl_xor_sync(ALL_LANES, own.word[w], distance);
-    own.value = combine(own.value, other.value);
-  }
-#pragma unroll
-  for (unsigned w = 0; w < sizeof(T) / 4; w++)
-    own.word[w] = __shfl_sync(ALL_LANES, own.word[w], 0);
-  return own.value;
+  for (int distance = LANES / 2; distance > 0; distance /= 2)
+    mine = combine(mine, shuffled<true>(mine, distance));
+  return shuffled<false>(mine, 0);
 }
 
 // Folds alternate between two sets of shares: a thread can be one fold ahead of another, but not two.
@@ -86,29 +101,46 @@ INLINE Share *next_warp_shares(Team *team) {
   return shares[team->block_turn ^= 1];
 }
 
-template <class T, T (*combine)(T, T)> INLINE T block_fold(Team *team, T identity, T mine) {
-  T *shares = (T *)next_warp_shares(team);
-  mine = warp_fold<T, combine>(mine);
+// For the first warp, whose lanes all have the block's total.
+template <class T, T (*combine)(T, T)> INLINE T fold_blocks(Team *team, T identity, T mine) {
+  enum { AT_ONCE_A_LANE = 5 }; // one round of loads, with a block on each multiprocessor
+  T *shares = (T *)(team->meeting.shares + (team->grid_turn ^= 1) * gridDim.x), all = identity;
   if (team->lane == 0)
-    shares[threadIdx.x / LANES] = mine;
-  __syncthreads();
-  return warp_fold<T, combine>(team->lane < BLOCK_WARPS ? shares[team->lane] : identity);
+    shares[blockIdx.x] = mine;
+  meet_other_blocks(team);
+#pragma unroll 1
+  for (u32 first = 0; first < gridDim.x; first += AT_ONCE_A_LANE * LANES) {
+    T some[AT_ONCE_A_LANE];
+#pragma unroll
+    for (u32 k = 0, block = first + team->lane; k < AT_ONCE_A_LANE; k++, block += LANES)
+      some[k] = block < gridDim.x ? shares[block] : identity;
+#pragma unroll
+    for (int k = 0; k < AT_ONCE_A_LANE; k++)
+      all = combine(all, some[k]);
+  }
+  return warp_fold<T, combine>(all);
 }
 
 // Also a barrier.
 template <class T, T (*combine)(T, T)> INLINE T team_fold(Team *team, T identity, T mine) {
   if (TEAM_IS_THREAD)
     return mine;
-  mine = block_fold<T, combine>(team, identity, mine);
+  T *shares = (T *)next_warp_shares(team);
+  mine = warp_fold<T, combine>(mine);
+  if (team->lane == 0)
+    shares[threadIdx.x / LANES] = mine;
+  __syncthreads();
+  if (!TEAM_IS_GRID || threadIdx.x < LANES)
+    mine = warp_fold<T, combine>(team->lane < BLOCK_WARPS ? shares[team->lane] : identity);
   if (!TEAM_IS_GRID)
     return mine;
-  T *shares = (T *)(team->meeting.shares + (team->grid_turn ^= 1) * gridDim.x), all = identity;
-  if (threadIdx.x == 0)
-    shares[blockIdx.x] = mine;
-  team_barrier(team);
-  for (u32 block = threadIdx.x; block < gridDim.x; block += BLOCK_THREADS)
-    all = combine(all, shares[block]);
-  return block_fold<T, combine>(team, identity, all);
+  if (threadIdx.x < LANES) {
+    mine = fold_blocks<T, combine>(team, identity, mine);
+    if (team->lane == 0)
+      shares[0] = mine;
+  }
+  __syncthreads();
+  return shares[0];
 }
 
 #define FOLD_WARP(team, T, combine, identity, total) total = warp_fold<T, combine>(total)
