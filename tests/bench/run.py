@@ -33,6 +33,7 @@ GROUPS = (
     "stencils",
     "fdtd",
     "folds",
+    "products",
     "files",
     "reductions",
     "latency",

@@ -1,1 +1,1 @@
-gpumat_skeletons(library.h passes.h steps.h)
+gpumat_skeletons(library.h multipliers.h passes.h steps.h)

@@ -6,6 +6,9 @@
 
 #include "gpu/jobs/iterate/steps.h"
 
+enum { DEFAULT_STEPS = 100000 };
+static const int64_t LARGEST_STEP = INT64_C(1) << 60;
+
 // When to stop, besides `until` and the count of steps.
 typedef struct {
   bool has_tolerance;
@@ -40,7 +43,7 @@ struct Iteration {
 // Whether patches_plan can run the iteration and should; if so, it has set `own`.
 bool patches_suit(Job *job, Iteration *iteration);
 
-// Whether a step has products that a library should do; if so, library_plan is to run it.
+// Whether a step has products that a multiplier should do; if so, library_plan is to run it.
 bool library_suits(Job *job, Iteration *iteration);
 
 extern const IterationPlan library_plan, patches_plan, resident_plan;
@@ -55,7 +58,6 @@ bool iteration_open(Job *job, Iteration *iteration);
 Slice iteration_advance(Job *job, void *state);
 bool iteration_reserve_results(Job *job, const Iteration *iteration); // those of iteration_finish
 bool iteration_finish(Job *job, void *state);
-void iteration_describe_fault(Job *job, void *state, const Status *status);
 void iteration_free(void *state);
 
 // For a job that cuts the work itself, and has one item and no stop rule, init or fold: enqueues this many

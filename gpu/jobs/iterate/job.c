@@ -9,9 +9,6 @@
 
 #include <math.h>
 
-enum { DEFAULT_STEPS = 100000 };
-static const int64_t LARGEST_STEP = INT64_C(1) << 60;
-
 static bool read_steps(Job *job, Iteration *iteration) {
   const GmValue *params = job->params, *steps = gm_get(params, "steps");
   if (!steps && !gm_get(params, "tol") && !gm_get(params, "until"))
@@ -259,12 +256,11 @@ bool iteration_finish(Job *job, void *state) {
   return job_ok(job);
 }
 
-void iteration_describe_fault(Job *job, void *state, const Status *status) {
+static void describe_fault(Job *job, void *state, const Status *status) {
   describe_formula_fault(job, ((const Iteration *)state)->program, status);
 }
 
 void iteration_free(void *state) { program_free(((Iteration *)state)->program); }
 
-const JobFamily iterate_family = {"iterate",         sizeof(Iteration), plan,
-                                  iteration_advance, iteration_finish,  iteration_describe_fault,
-                                  iteration_free};
+const JobFamily iterate_family = {"iterate",        sizeof(Iteration), plan,          iteration_advance,
+                                  iteration_finish, describe_fault,    iteration_free};

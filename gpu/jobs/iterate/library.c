@@ -1,6 +1,6 @@
-// The plan for steps with large products: a library works those out, and the statements between them are
-// stages, each a kernel of its own. The host enqueues many steps at once. After the last step the stages do
-// nothing, but a library cannot be told: so it writes only what no result shows.
+// The plan for steps with large products: a library or another multiplier works those out, and the statements
+// between them are stages, each a kernel of its own. The host enqueues many steps at once. After the last
+// step the stages do nothing, but a multiplier is not told: so it writes only what no result shows.
 #include "gpu/jobs/iterate/iterate.h"
 
 #include "gpu/formula/analyse.h"
@@ -35,19 +35,11 @@ static bool is_shown(const Staging *staging, int array) {
   return is;
 }
 
-static bool is_for_library(const Staging *staging, const Expr *fold, Match *match) {
-  Job *job = staging->job;
-  const Program *program = staging->iteration->program;
-  return match_product(program, fold, match) &&
-         job_forced(job, "library", product_is_large(job, program, match)) &&
-         job_room_to_multiply(job, &match->product) >= 0;
-}
-
-// Whether the library may write the statement's target itself.
+// Whether the multiplier may write the statement's target itself.
 static bool is_direct(const Staging *staging, const Statement *statement, Match *match) {
   const Iteration *iteration = staging->iteration;
   int target = statement->target->array;
-  return is_for_library(staging, statement->value, match) &&
+  return match_product(staging->job, iteration->program, statement->value, match) &&
          statement_is_whole(iteration->program, statement) &&
          expr_index_mask(statement->value) == (1U << statement_rank(statement)) - 1 &&
          !statement_reads(statement, target) && !iteration->rule.watched[target] &&
@@ -55,10 +47,12 @@ static bool is_direct(const Staging *staging, const Statement *statement, Match 
 }
 
 static Lift if_product(const FreeFold *site, void *context) {
+  const Staging *staging = context;
   Match match;
-  bool stays = site->is_rare || !is_for_library(context, site->fold, &match) ||
+  bool stays = site->is_rare ||
+               !match_product(staging->job, staging->iteration->program, site->fold, &match) ||
                (!site->shares_group && site->fold == site->statement->value &&
-                is_direct(context, site->statement, &match));
+                is_direct(staging, site->statement, &match));
   return stays ? LIFT_NOT : LIFT_BEFORE_STATEMENT;
 }
 
@@ -107,10 +101,8 @@ static bool has_stage(const Part *part) { return part->statements || !part->next
 
 static void print_stages(const Staging *staging, Text *out) {
   Iteration *iteration = staging->iteration;
-  int until = iteration->program->until, number = 0;
+  int number = 0;
   print_change(iteration, out);
-  text_add(out, "INLINE bool until_holds(const Item *it) { return %s; }\n",
-           until == NONE ? "false" : operand("*it->a%d != 0", until).text);
   text_skeleton(out, "iterate/library.h");
   text_skeleton(out, "iterate/skeletons/library_stages.h");
   for (const Part *part = staging->parts; part; part = part->next, number++) {
@@ -154,9 +146,7 @@ static bool prepare(Job *job, Iteration *iteration) {
   print_stages(staging, &source);
   iteration->stride = 1;
   job_describe_plan(job, "products by %s, and a kernel for the statements between them",
-                    job->executor != EXECUTOR_CUDA         ? "CBLAS"
-                    : staging->parts->match.product.starts ? "cuSPARSE"
-                                                           : "cuBLAS");
+                    staging->parts->match.multiplier->name);
   return (iteration->module = job_compile(job, &source));
 }
 
@@ -174,7 +164,7 @@ static bool run(Job *job, Iteration *iteration) {
         launch_team(job, &iteration->sweeps.team, iteration->module, operand("stage%d", number).text,
                     &stage.steps.work, sizeof stage);
       if (part->next)
-        job_multiply(job, &part->match.product);
+        part->match.multiplier->multiply(job, &part->match);
     }
   }
   return job_ok(job);

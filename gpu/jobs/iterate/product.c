@@ -44,7 +44,8 @@ static bool match_sparse(const Program *program, const Expr *fold, const Expr *d
   *match = (Match){{p->dtype, length_of(program, driver, 0), 1, length_of(program, driver, 1),
                     .starts = entries->starts, .entries = entries->count},
                    driver->array,
-                   vector->array};
+                   vector->array,
+                   entries};
   return true;
 }
 
@@ -69,27 +70,49 @@ static bool match_dense(const Program *program, const Expr *fold, Match *match) 
   return true;
 }
 
-bool match_product(const Program *program, const Expr *fold, Match *match) {
+// ---- The device's libraries
+
+static bool suits_library(Job *job, const Match *match) {
+  const Product *p = &match->product;
+  double rows = (double)p->rows, columns = (double)p->columns, terms = (double)p->terms;
+  // A statement's own tiles give every row as many threads, which suits all but a few very long rows.
+  bool is_large =
+      match->entries
+          ? (double)p->entries >= LARGE_SPARSE && match->entries->longest_row > p->entries / LONG_ROW_SHARE
+          : fmin(fmin(rows, columns), terms) >= THINNEST &&
+                rows * columns * terms >= (job->executor == EXECUTOR_CUDA ? LARGE_ON_GPU : LARGE_ON_CPU);
+  return job_forced(job, "library", is_large) && job_room_to_multiply(job, p) >= 0;
+}
+
+static bool prepare_library(Job *job, Match *match) {
+  return (match->product.room = job_alloc(job, job_room_to_multiply(job, &match->product)));
+}
+
+static bool call_library(Job *job, const Match *match) { return job_multiply(job, &match->product); }
+
+static const Multiplier CBLAS = {"CBLAS", suits_library, prepare_library, call_library},
+                        CUBLAS = {"cuBLAS", suits_library, prepare_library, call_library},
+                        CUSPARSE = {"cuSPARSE", suits_library, prepare_library, call_library};
+
+// ---- Any multiplier
+
+bool match_product(Job *job, const Program *program, const Expr *fold, Match *match) {
   if (fold->op != OP_FOLD || fold->fold != FOLD_SUM || fold->type == TYPE_INT || fold_loop_count(fold) > 1 ||
       fold->args[FOLD_CONDITION] || fold->args[FOLD_BODY]->op != OP_MULTIPLY)
     return false;
   *match = (Match){{fold->type == TYPE_F32 ? GM_FLOAT32 : GM_FLOAT64}};
   const Expr *driver = fold_driver(program, fold);
-  return driver ? match_sparse(program, fold, driver, match) : match_dense(program, fold, match);
+  if (!(driver ? match_sparse(program, fold, driver, match) : match_dense(program, fold, match)))
+    return false;
+  bool on_gpu = job->executor == EXECUTOR_CUDA;
+  match->multiplier = driver ? &band_multiplier : &tensor_multiplier;
+  if (on_gpu && match->multiplier->suits(job, match))
+    return true;
+  match->multiplier = !on_gpu ? &CBLAS : driver ? &CUSPARSE : &CUBLAS;
+  return match->multiplier->suits(job, match);
 }
 
-bool product_is_large(const Job *job, const Program *program, const Match *match) {
-  const Product *p = &match->product;
-  // Our own kernel gives every row as many threads, which suits all but those with a few very long rows.
-  if (p->starts)
-    return (double)p->entries >= LARGE_SPARSE &&
-           program->arrays[match->left].input->entries.longest_row > p->entries / LONG_ROW_SHARE;
-  double rows = (double)p->rows, columns = (double)p->columns, terms = (double)p->terms;
-  return fmin(fmin(rows, columns), terms) >= THINNEST &&
-         rows * columns * terms >= (job->executor == EXECUTOR_CUDA ? LARGE_ON_GPU : LARGE_ON_CPU);
-}
-
-// The library wants a value for each entry, in the product's type.
+// A value for each entry, in the product's type.
 static const void *converted_values(Job *job, const Input *input, GmDtype dtype) {
   GmDense values = {dtype, 1, {input->entries.count}, .fd = -1};
   void *cells = job_alloc_host(job, gm_dense_bytes(&values));
@@ -109,9 +132,10 @@ bool place_product(Job *job, const Program *program, const Frame *frame, int tar
   if (p->starts) {
     p->starts = frame->data[left->starts];
     p->indices = frame->data[left->columns];
-    if (left->input->entries.is_pattern || left->dtype != p->dtype)
+    if (match->entries->is_pattern && match->multiplier == &band_multiplier)
+      p->left.cells = NULL;
+    else if (match->entries->is_pattern || left->dtype != p->dtype)
       p->left.cells = converted_values(job, left->input, p->dtype);
   }
-  p->room = job_alloc(job, job_room_to_multiply(job, p));
-  return job_ok(job);
+  return job_ok(job) && match->multiplier->prepare(job, match);
 }

@@ -1,7 +1,9 @@
-// Reads an iteration's stop rule, and decides which arrays it watches.
+// Reads an iteration's stop rule, decides which arrays it watches, and prints how they are measured.
 #include "gpu/jobs/iterate/iterate.h"
 
 #include "gpu/formula/analyse.h"
+#include "gpu/formula/build.h"
+#include "gpu/formula/types.h"
 #include "protocol/suggest.h"
 
 int named_array(Job *job, const Program *program, const char *parameter, const GmValue *name) {
@@ -70,4 +72,59 @@ bool read_stop_rule(Job *job, const Program *program, StopRule *rule) {
   return watch_carried(program, false, rule) || watch_carried(program, true, rule) || !rule->has_tolerance ||
          gm_fail(&job->error, GM_BAD_REQUEST,
                  "no array carries values from step to step, so name those that tol covers in watch");
+}
+
+// ---- Measuring, in a kernel
+
+// The statement whose new and old values are the array's change over a step, if there is one.
+static Statement *only_assignment(const Program *program, int array) {
+  Statement *found = NULL;
+  for (Statement *statement = program->body; statement; statement = statement->next)
+    if (statement->target->array == array) {
+      if (found || !statement_is_whole(program, statement))
+        return NULL;
+      found = statement;
+    }
+  return found;
+}
+
+// Any other array is copied at the end of each step, and the copy's change is measured.
+static Statement *add_snapshot(Program *program, int array) {
+  int snapshot = build_twin(program, array, ARRAY_PER_ITEM);
+  Statement *first = typed_statement(program, build_copy(program, snapshot, array));
+  Statement *each = first ? typed_statement(program, build_copy(program, snapshot, array)) : NULL;
+  if (each) {
+    append_statement(&program->setup, first);
+    append_statement(&program->body, each);
+  }
+  return each;
+}
+
+bool measure_watched_arrays(Iteration *iteration) {
+  Program *program = iteration->program;
+  for (int array = 0, count = program->array_count; array < count; array++) {
+    if (!iteration->rule.watched[array])
+      continue;
+    Statement *statement = only_assignment(program, array);
+    if (!statement && !(statement = add_snapshot(program, array)))
+      return false;
+    statement->is_measured = true;
+  }
+  return true;
+}
+
+void print_change(const Iteration *iteration, Text *out) {
+  const StopRule *rule = &iteration->rule;
+  bool is_narrow = rule->norm == NORM_MAX;
+  for (int array = 0; array < iteration->program->array_count; array++)
+    is_narrow &= !rule->watched[array] || iteration->program->arrays[array].dtype == GM_FLOAT32;
+  text_skeleton(out, "iterate/steps.h");
+  text_add(out,
+           "#define HAS_RULE %d\n#define HAS_TOLERANCE %d\n#define NORM %d\n#define IS_RELATIVE %d\ntypedef "
+           "%s Measure;\n",
+           has_stop_rule(iteration), rule->has_tolerance, rule->norm, rule->relative,
+           is_narrow ? "f32" : "f64");
+  int until = iteration->program->until;
+  text_add(out, "#define UNTIL_HOLDS %s\n", until == NONE ? "false" : operand("(*it->a%d != 0)", until).text);
+  text_skeleton(out, "iterate/skeletons/change.h");
 }

@@ -7,8 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { DEFAULT_STEPS = 100000 };
-
 Input *add_matrix(Job *job, Solver *solver, const char *name, bool is_square) {
   Input *input = &solver->inputs[solver->input_count++];
   if (!read_any_input(job, name, gm_get(job->params, name), input))
@@ -112,7 +110,7 @@ bool solver_open(Job *job, Solver *solver, const Method *method) {
   solver->method = method;
   if (solver->formula.failed)
     return gm_fail_memory(&job->error);
-  if ((iteration->most_steps = solver_steps(job)) > INT64_C(1) << 60)
+  if ((iteration->most_steps = solver_steps(job)) > LARGEST_STEP)
     return gm_fail(&job->error, GM_TOO_LARGE, "steps is 2^60 at most");
   FormulaRequest request = {FORMULA_ITERATE,
                             {solver->formula.bytes, solver->formula.length},

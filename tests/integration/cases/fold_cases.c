@@ -17,16 +17,24 @@ static void assert_same(const TestExecutor *on, const GmValue *result, const GmV
   free(cells);
 }
 
+// Only factors of a product's own type go to a multiplier. Each cell moves towards the start, if at all.
+static void *typed_numbers(GmDtype dtype, int64_t count, int limit, uint64_t seed) {
+  double *cells = whole_numbers(count, limit, seed);
+  for (int64_t i = 0; i < count; i++)
+    gm_store_real(dtype, cells, i, gm_load_real(GM_FLOAT64, cells, i));
+  return cells;
+}
+
 // A is m x n and B is n x p; `settings` ends the parameters.
 static const GmValue *run_on(const TestExecutor *on, const char *formula, const int *size,
                              const char *settings, const char *force) {
-  double *a = whole_numbers((int64_t)size[0] * size[1], 5, 1),
-         *b = whole_numbers((int64_t)size[1] * size[2], 4, 2);
+  GmDtype dtype = strstr(settings, "float32") ? GM_FLOAT32 : GM_FLOAT64;
+  void *a = typed_numbers(dtype, (int64_t)size[0] * size[1], 5, 1),
+       *b = typed_numbers(dtype, (int64_t)size[1] * size[2], 4, 2);
   char params[256];
   snprintf(params, sizeof params, "{formula: %%s, inputs: {A: %%A, B: %%A}, force: %%s, %s}", settings);
-  const GmValue *result =
-      case_call(on, "iterate", params, formula, TEST_ARRAY(GM_FLOAT64, a, size[0], size[1]),
-                TEST_ARRAY(GM_FLOAT64, b, size[1], size[2]), force);
+  const GmValue *result = case_call(on, "iterate", params, formula, TEST_ARRAY(dtype, a, size[0], size[1]),
+                                    TEST_ARRAY(dtype, b, size[1], size[2]), force);
   free(a);
   free(b);
   return result;
@@ -112,17 +120,20 @@ static double *mostly_zeros(int rows, int columns) {
 
 static void a_sparse_input_reads_as_its_dense_twin(void **state) {
   const TestExecutor *on = *state;
-  static const char formula[] =
-      "y[i] = sum(A[i,k] * x[k] for k) % 7 + A[i,3]\n"
-      "x[j] = (sum(y[k] * A[k,j] for k) + sum(j for k if A[k,j] > 0) + sum(A[k,j] + 1 for k)) % 5\n"
-      "return x[j] + sum(A[k,l] * x[l] for k, l)";
+#define STEP                                                                                                 \
+  "y[i] = sum(A[i,k] * x[k] for k) % 7 + A[i,3]\n"                                                           \
+  "x[j] = (sum(y[k] * A[k,j] for k) + sum(j for k if A[k,j] > 0) + sum(A[k,j] + 1 for k)) % 5\n"
+  // The oracle would work out the last sum again for each j.
+  static const char formula[] = STEP "return x[j] + sum(A[k,l] * x[l] for k, l)",
+                    spelled_out[] = STEP "all = sum(A[k,l] * x[l] for k, l); return x[j] + all";
+#undef STEP
   static const char *const forces[] = {"",       "grid,hoist=1,depth=64", "block,sharing=1", "grid,sharing=2",
                                        "thread", "library=1,hoist=1"};
   const int rows = on->is_gpu ? 333 : 23, columns = on->is_gpu ? 1100 : 90;
   double *cells = mostly_zeros(rows, columns);
   GmArray matrix = sparse_from(cells, rows, columns);
   const GmValue *oracle = case_call(on->oracle, "iterate", "{formula: %s, inputs: {A: %A}, steps: 3}",
-                                    formula, TEST_ARRAY(GM_FLOAT64, cells, rows, columns));
+                                    spelled_out, TEST_ARRAY(GM_FLOAT64, cells, rows, columns));
   for (size_t f = 0; f < (on->is_gpu ? COUNT_OF(forces) : on->is_cuda ? 2 : 1); f++)
     if (tries_plan(on, forces, f)) {
       const GmValue *result = case_call(on, "iterate", "{formula: %s, inputs: {A: %R}, steps: 3, force: %s}",
@@ -205,6 +216,74 @@ static void libraries_multiply_either_way_round(void **state) {
   }
 }
 
+// Tiles stick out on every side. The sums pass 2^24, so adding them in float32 would round many times.
+static void tensor_cores_round_each_sum_once(void **state) {
+  const TestExecutor *on = *state;
+  if (!on->is_gpu && strcmp(on->name, "double") != 0)
+    skip();
+  static const char *const terms[] = {"A[i,k] * B[k,j]", "A[k,i] * B[k,j]", "A[i,k] * B[j,k]",
+                                      "A[k,i] * B[j,k]"};
+  static const char params[] = "{formula: %s, inputs: {A: %A, B: %A}, steps: 1, dtype: %s, force: %s}";
+  const int m = on->is_gpu ? 2180 : 132, n = on->is_gpu ? 68 : 20, p = on->is_gpu ? 68 : 36;
+  void *a = typed_numbers(GM_FLOAT32, (int64_t)m * n, 1 << 12, 1),
+       *b = typed_numbers(GM_FLOAT32, (int64_t)n * p, 1 << 12, 2);
+  for (size_t t = 0; t < (on->is_gpu ? COUNT_OF(terms) : 1); t++) {
+    char formula[64];
+    snprintf(formula, sizeof formula, "C[i,j] = sum(%s for k); return C", terms[t]);
+    const GmDense *left = TEST_ARRAY(GM_FLOAT32, a, t % 2 ? n : m, t % 2 ? m : n),
+                  *right = TEST_ARRAY(GM_FLOAT32, b, t / 2 ? p : n, t / 2 ? n : p);
+    const GmValue *result = case_call(on, "iterate", params, formula, left, right, "float32", "tensor=1");
+    assert_contains(test_string(result, "run.plan"), "tensor cores");
+    const float *cells = test_array(on->client, result, "value").data;
+    const double *exact =
+        test_array(on->client, case_call(on->oracle, "iterate", params, formula, left, right, "float64", ""),
+                   "value")
+            .data;
+    for (int cell = 0; cell < m * p; cell++)
+      assert_true(cells[cell] == (float)exact[cell]);
+  }
+  free(a);
+  free(b);
+}
+
+// Row 1 spans three chunks, and the empty rows at the end fill one.
+static GmArray uneven_rows(int rows, int columns, bool is_pattern) {
+  enum { LONG_ROW = 20000, EMPTY_ROWS = 17000 };
+  int32_t *starts = calloc((size_t)rows + 1, sizeof *starts), count = 0;
+  int32_t *indices = calloc((size_t)(rows - EMPTY_ROWS) * 80 + LONG_ROW, sizeof *indices);
+  assert_true(starts && indices);
+  uint64_t random = 1;
+  for (int row = 0; row < rows; starts[++row] = count) {
+    int length = row == 1 ? LONG_ROW : row < rows - EMPTY_ROWS ? (int)(next_random(&random) % 80) : 0;
+    for (int k = 0; k < length; k++)
+      indices[count++] = k * (columns / length) + (int)(next_random(&random) % (uint64_t)(columns / length));
+  }
+  double *values = whole_numbers(count, is_pattern ? 1 : 5, 3);
+  for (int k = 0; k < count; k++)
+    values[k]++;
+  return (GmArray){GM_SPARSE,
+                   *TEST_ARRAY(GM_FLOAT64, values, count),
+                   *TEST_ARRAY(GM_INT32, starts, rows + 1),
+                   *TEST_ARRAY(GM_INT32, indices, count),
+                   {rows, columns}};
+}
+
+static void bands_keep_each_entry_in_its_row(void **state) {
+  const TestExecutor *on = *state;
+  if (!on->is_gpu && strcmp(on->name, "double") != 0)
+    skip();
+  static const char params[] = "{formula: 'x[k] = (k + t) % 11; y[i] = sum(A[i,k] * x[k] for k); return y',"
+                               "inputs: {A: %R}, steps: 2, dtype: %s, force: %s}";
+  for (int kind = 0; kind < (on->is_gpu ? 4 : 1); kind++) {
+    GmArray matrix = uneven_rows(17500, kind ? 100001 : 40001, kind / 2);
+    const char *dtype = kind % 2 ? "float64" : "float32";
+    const GmValue *result = case_call(on, "iterate", params, &matrix, dtype, kind ? "bands=1" : "bands=2");
+    assert_contains(test_string(result, "run.plan"), "bands");
+    assert_same(on, result, case_call(on->oracle, "iterate", params, &matrix, dtype, ""), 0);
+    sparse_free(&matrix);
+  }
+}
+
 int main(int argc, char **argv) {
   const struct CMUnitTest cases[] = {
       cmocka_unit_test(tiles_of_every_shape_agree),
@@ -215,6 +294,8 @@ int main(int argc, char **argv) {
       cmocka_unit_test(a_stencil_may_read_a_sparse_input),
       cmocka_unit_test(entries_are_checked_sorted_and_added),
       cmocka_unit_test(libraries_multiply_either_way_round),
+      cmocka_unit_test(tensor_cores_round_each_sum_once),
+      cmocka_unit_test(bands_keep_each_entry_in_its_row),
   };
   return run_cases(cases, COUNT_OF(cases), argc, argv);
 }

@@ -1,5 +1,5 @@
-// Measures how much a step changed the watched arrays. The plan defines NORM, IS_RELATIVE, HAS_TOLERANCE and
-// the type Measure.
+// Measures how much a step changed the watched arrays. The plan defines NORM, IS_RELATIVE, HAS_TOLERANCE,
+// UNTIL_HOLDS and the type Measure.
 
 enum { HAS_DIVERGED = 1 };
 
@@ -23,6 +23,21 @@ INLINE Change no_change(void) {
 INLINE Change add_changes(Change a, Change b) {
   Change sum = {gather(a.amount, b.amount), gather(a.size, b.size), a.flags | b.flags};
   return sum;
+}
+
+// A negative amount stands for divergence.
+INLINE Measure gather_flagged(Measure a, Measure b) { return (a < 0) | (b < 0) ? -1 : gather(a, b); }
+
+// Also a barrier. The fewer words a fold has, the sooner it is done.
+INLINE Change team_change(Team *team, Change change) {
+  if (IS_RELATIVE) {
+    FOLD_TEAM(team, Change, add_changes, no_change(), change);
+    return change;
+  }
+  Measure amount = change.flags & HAS_DIVERGED ? -1 : change.amount;
+  FOLD_TEAM(team, Measure, gather_flagged, 0, amount);
+  Change total = {amount < 0 ? 0 : amount, 0, amount < 0 ? HAS_DIVERGED : 0};
+  return total;
 }
 
 // A cell that stays NaN or infinite has not changed.
@@ -53,6 +68,10 @@ INLINE f64 residual_of(Change change) {
   f64 amount = NORM == NORM_L2 ? sqrt((f64)change.amount) : change.amount;
   f64 size = NORM == NORM_L2 ? sqrt((f64)change.size) : change.size;
   return IS_RELATIVE && amount != 0 ? amount / size : amount;
+}
+
+INLINE bool has_converged(const Steps *args, const Item *it, f64 residual) {
+  return (HAS_TOLERANCE && residual < args->tolerance) || UNTIL_HOLDS;
 }
 
 INLINE void report_divergence(Status *status, i64 item, i64 steps) {

@@ -8,14 +8,12 @@ INLINE void end_step(const Steps *args, const Item *it, Change change) {
     report_divergence(it->status, 0, args->from + 1);
     return;
   }
-  write_progress(args, 0, args->from + 1, (HAS_TOLERANCE && residual < args->tolerance) || until_holds(it),
-                 residual);
+  write_progress(args, 0, args->from + 1, has_converged(args, it, residual), residual);
 }
 
 INLINE void end_stage(const Stage *args, const Item *it, Team *team, Change change, bool is_last) {
-  if (HAS_RULE) {
-    FOLD_TEAM(team, Change, add_changes, no_change(), change);
-  }
+  if (HAS_RULE)
+    change = team_change(team, change);
   if (team->rank != 0)
     return;
   Change *so_far = (Change *)args->change;

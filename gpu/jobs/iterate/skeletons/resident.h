@@ -2,7 +2,7 @@
 // under a stop rule that barrier is a fold of the change: so all threads stop after the same step, the exact
 // one.
 //
-// The plan prints run_step, until_holds, and return_home, which moves arrays that ended in their spares.
+// The plan prints run_step, and return_home, which moves arrays that ended in their spares.
 
 enum { STEPS_BETWEEN_POLLS = 64 };
 
@@ -24,7 +24,7 @@ INLINE bool run_item(const Steps *args, Team *team, i64 item) {
       team_barrier(team);
       continue;
     }
-    FOLD_TEAM(team, Change, add_changes, no_change(), change);
+    change = team_change(team, change);
     if (change.flags & HAS_DIVERGED) {
       if (team->rank == 0)
         report_divergence(it.status, item, step + 1);
@@ -33,7 +33,7 @@ INLINE bool run_item(const Steps *args, Team *team, i64 item) {
     residual = residual_of(change);
     if (team->rank == 0)
       note_residual(args, item, step, residual);
-    converged = (HAS_TOLERANCE && residual < args->tolerance) || until_holds(&it);
+    converged = has_converged(args, &it, residual);
   }
   return_home(&it, &home, team);
   if (team->rank == 0)
