@@ -7,11 +7,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-// In `params`, a ~ stands for `piece`, `times` over. In each copy a # stands for its number.
+// In `params`, each ~ stands for `times` copies of the next piece. In a copy, # stands for its number.
 typedef struct {
   const char *method, *params;
   GmCode code;
-  const char *words, *piece;
+  const char *words, *pieces; // divided by |
   int times;
 } Refusal;
 
@@ -20,12 +20,15 @@ static char *written_out(const Refusal *refusal) {
   size_t size;
   FILE *file = open_memstream(&text, &size);
   assert_non_null(file);
-  for (const char *at = refusal->params; *at; at++) {
-    if (*at != '~')
+  for (const char *at = refusal->params, *piece = refusal->pieces; *at; at++) {
+    if (*at != '~') {
       fputc(*at, file);
-    for (int copy = 0; *at == '~' && copy < refusal->times; copy++)
-      for (const char *in = refusal->piece; *in; in++)
+      continue;
+    }
+    for (int copy = 0; copy < refusal->times; copy++)
+      for (const char *in = piece; *in && *in != '|'; in++)
         *in == '#' ? fprintf(file, "%d", copy) : fputc(*in, file);
+    piece += strcspn(piece, "|") + 1;
   }
   assert_int_equal(fclose(file), 0);
   return text;
@@ -92,6 +95,15 @@ static void formulas_beyond_a_limit(void **state) {
       {STEP("~s = 1", "shape: []"), GM_TOO_LARGE, "512 names at most", "let d# = 1; ", 513},
       {STEP("~return s", "inputs: {x: [1]}"), GM_TOO_LARGE, "more than 2048 axes and loops",
        "s = " LOOPS " + " LOOPS " + " LOOPS " + " LOOPS " + " LOOPS " + " LOOPS "; ", 120},
+      {STEP("s = ~0; return s", "inputs: {~}"), GM_TOO_LARGE, "more than 48 unrelated axes",
+       "a#[0,0] + |a#: " EMPTY("[1#, 0]") ", ", 48},
+      {"wavefront", "{formula: 'D[i,j] = ~0', shape: [9, 9], window: 1, inputs: {~}}", GM_TOO_LARGE,
+       "with a window, a formula takes 63 number inputs", "a# + |a#: 1, ", 64},
+      {STEP("s = A[0,0]", "inputs: {A: {shape: [1, 2147483648], indptr: [0, 1], indices: [0], values: [1]}}"),
+       GM_TOO_LARGE, "sparse 'A' must have under 2^31 rows"},
+      {"kernel", "{source: 'f', arguments: [~0]}", GM_TOO_LARGE, "`arguments` has more than 256", "#, ", 256},
+      {"occupancy", "{source: '~', arch: 'sm_90', block: 32}", GM_TOO_LARGE, "`source` has more than",
+       "// A line that is long enough, as the limit is sixteen mebibytes\n", 1 << 18},
       {STEP("u[i] = 1", "shape: [1, 1, 1, 1, 1]"), GM_BAD_REQUEST, "shape has 4 entries at most"},
       {STEP("u[i] = 1", "shape: [281474976710657]"), GM_TOO_LARGE, "entry 0 of shape is over 2^48"},
       {STEP("s = 1; return s", "start: 2000000000000000000"), GM_TOO_LARGE, "2^60 at most"},
@@ -156,6 +168,7 @@ static void wrong_scenes(void **state) {
       {"fdtd", "{shape: [30, nil], steps: 5}", GM_BAD_REQUEST, "axis 1 of the grid needs a length"},
       {"fdtd", "{shape: [30], steps: 2000000000000}", GM_TOO_LARGE, "steps is 2^40 at most"},
       {SCENE("sources: [{kind: 'point', at: [15, 15], pulse: 9}]"), GM_BAD_REQUEST, "pulse must be a map"},
+      {SCENE("eps: " RAGGED), GM_BAD_REQUEST, "the rows of eps must have one length"},
       {SCENE("snapshots: [{every: 1}]"), GM_BAD_REQUEST, "snapshots must be a map"},
       {SCENE("probes: [{at: [15, 15], at: [15, 16]}]"), GM_BAD_REQUEST, "probes[0] has `at` twice"},
       {SCENE("snapshots: {every: 1, field: []}"), GM_BAD_REQUEST, "a list of one to six"},
@@ -199,6 +212,16 @@ static void what_cannot_be_kept_is_not(void **state) {
   assert_next_job_is_right(on);
 }
 
+// Each part of a kept array goes to the worker as a descriptor.
+static void a_job_may_not_name_too_many_kept_arrays(void **state) {
+  const TestExecutor *on = *state;
+  test_call(on->client, "put", "{name: 'k', x: " SPARSE "}");
+  static const Refusal refusal = {STEP("s = 1", "inputs: {~}"), GM_TOO_LARGE,
+                                  "at most 128 arrays that are kept", "a#: {name: 'k'}, ", 129};
+  check_refusals(on, &refusal, 1);
+  test_call(on->client, "drop", "{name: 'k'}");
+}
+
 int main(int argc, char **argv) {
   const struct CMUnitTest cases[] = {
       cmocka_unit_test(malformed_parameters),
@@ -209,6 +232,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(wrong_scenes),
       cmocka_unit_test(descriptors_that_cannot_be_read),
       cmocka_unit_test(what_cannot_be_kept_is_not),
+      cmocka_unit_test(a_job_may_not_name_too_many_kept_arrays),
   };
   return run_cases(cases, COUNT_OF(cases), argc, argv);
 }

@@ -160,6 +160,17 @@ static void calls_out_of_order_are_refused(void **state) {
   gpumat_buffer_free(buffer);
 }
 
+static void a_value_or_client_of_the_wrong_kind_is_refused(void **state) {
+  (void)state;
+  GpumatError error;
+  assert_null(gpumat_buffer_new(NULL, 64, &error));
+  assert_string_equal(error.code, "no_daemon");
+  GpumatReply *reply = call(gpumat_request(client, "status"));
+  assert_false(gpumat_array(reply, gpumat_result(reply), &(GpumatArray){0}, &error));
+  assert_string_equal(error.code, "bad_request");
+  gpumat_reply_free(reply);
+}
+
 static void too_many_files_are_refused(void **state) {
   (void)state;
   FILE *file = tmpfile();
@@ -180,6 +191,7 @@ int main(void) {
       cmocka_unit_test(a_job_reports_progress_and_is_cancelled),
       cmocka_unit_test(a_wrong_array_is_refused),
       cmocka_unit_test(calls_out_of_order_are_refused),
+      cmocka_unit_test(a_value_or_client_of_the_wrong_kind_is_refused),
       cmocka_unit_test(too_many_files_are_refused),
   };
   return cmocka_run_group_tests(tests, start, stop);

@@ -59,6 +59,7 @@ static void results_that_cannot_be_written(void **state) {
       {{"sum", "x.csv", "-o", "run=a.csv"}, "`run` is not a single array; write it as .json"},
       {{"edit", "--text", "a", "b", "-o", "index=a.csv", ON_REFERENCE}, "the result has no `index`"},
       {{EACH_ROW, "-o", "a.npy"}, "`value` is not a single array"},
+      {{"dtw", "x.csv", "x.csv", "--pairs=zip", "-o", "path=a.png", ON_REFERENCE}, "holds several paths"},
       {{"sum", "x.csv", "-o", "run=a.png"}, "neither one array nor a short list of vectors"},
       {{"iterate", "u[i] = 1; return u", "--shape=0", "--steps=1", "-o", "a.png", ON_REFERENCE}, "is empty"},
   };
@@ -93,6 +94,7 @@ static void bad_files(void **state) {
       {"a.csv", BYTES("1\n2\n"), "no header to find 'price' in", "--columns=price"},
       {"a.csv", BYTES("1,2,3\n1.5,2\n3.5,4\n4.5,4\n"), "the header names 3 columns, but the rows have 2",
        "--header"},
+      {"a.txt", BYTES("x\n1,5\n2\n"), "give --decimal , if 1,5 is one number"},
       {"a.asc", BYTES("ncols 2\nnrows two\n1 2\n"), "'two' is not a number"},
       {"a.asc", BYTES("ncols 2\nnrows 0.5\n1 2\n"), "as whole numbers above 0"},
       {"a.mtx", BYTES(MARKET "dense real general\n"), "'matrix coordinate' or 'matrix array'"},

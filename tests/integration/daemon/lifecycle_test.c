@@ -169,6 +169,15 @@ static void wrong_arguments_are_named(void **state) {
   }
 }
 
+static void a_wrong_socket_from_systemd_is_refused(void **state) {
+  (void)state;
+  TestDaemon *daemon = test_daemon_new();
+  TestDaemonOptions options = {"gpumatd-scripted", .wrapper = "3</dev/null env LISTEN_PID=$$ LISTEN_FDS=1"};
+  assert_int_equal(test_wait_for_exit(test_daemon_spawn(daemon, options)), 1);
+  assert_contains(test_daemon_log(daemon), "one listening Unix stream socket");
+  test_daemon_stop(daemon);
+}
+
 // Callers wait in the socket's backlog meanwhile, and a worker is tried again later.
 static void running_out_of_descriptors_is_survived(void **state) {
   (void)state;
@@ -200,6 +209,7 @@ int main(void) {
       cmocka_unit_test(an_idle_daemon_leaves_but_never_with_an_array),
       cmocka_unit_test(wrong_settings_are_named),
       cmocka_unit_test(wrong_arguments_are_named),
+      cmocka_unit_test(a_wrong_socket_from_systemd_is_refused),
       cmocka_unit_test(running_out_of_descriptors_is_survived),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -76,6 +76,36 @@ static void a_failed_compile_is_quoted_and_not_remembered(void **state) {
   stop(rig);
 }
 
+static void a_compiler_that_is_killed_is_named(void **state) {
+  (void)state;
+  Rig rig = start_with_compiler("[ -e tried ] && exec cc \"$@\"; touch tried; kill -KILL $$", NULL);
+  assert_contains(test_refused(rig.client, GM_COMPILE_FAILED, "sum", "{x: [1]}")->message,
+                  "died of signal 9");
+  assert_int_equal(test_integer(test_call(rig.client, "sum", "{x: [4]}"), "value"), 4);
+  stop(rig);
+}
+
+// Every condition holds, so one compiled kernel can stand for all. The worker keeps 256.
+static void the_oldest_kernels_are_unloaded(void **state) {
+  (void)state;
+  enum { KERNELS = 260 };
+  Rig rig = start_with_compiler("printf x >>runs; [ -e code ] && exec cat code >&3\n"
+                                "cc \"$@\" && cp /proc/self/fd/3 code",
+                                NULL);
+  for (int i = 0; i <= KERNELS; i++) {
+    char where[16];
+    snprintf(where, sizeof where, "x > %d", i % KERNELS);
+    const GmValue *result = test_call(rig.client, "sum", "{x: [1000, %d], where: %s}", 1000 + i, where);
+    assert_int_equal(test_integer(result, "value"), 2000 + i);
+  }
+  char path[128];
+  struct stat runs;
+  snprintf(path, sizeof path, "%s/runs", rig.daemon->folder);
+  assert_int_equal(stat(path, &runs), 0);
+  assert_int_equal(runs.st_size, KERNELS + 1);
+  stop(rig);
+}
+
 static void a_cancel_kills_the_compiler_and_its_children(void **state) {
   (void)state;
   Rig rig = start_with_compiler("sleep 600 & echo $! >child; wait", NULL);
@@ -167,6 +197,8 @@ int main(void) {
       cmocka_unit_test(without_a_compiler_the_reference_answers_and_says_so),
       cmocka_unit_test(equal_jobs_share_one_compile_though_the_cache_is_unusable),
       cmocka_unit_test(a_failed_compile_is_quoted_and_not_remembered),
+      cmocka_unit_test(a_compiler_that_is_killed_is_named),
+      cmocka_unit_test(the_oldest_kernels_are_unloaded),
       cmocka_unit_test(a_cancel_kills_the_compiler_and_its_children),
       cmocka_unit_test(a_compile_has_a_time_limit),
       cmocka_unit_test(a_compile_has_a_memory_limit),
