@@ -352,10 +352,12 @@ bool spread_entries(Job *job, Input *input) {
   for (int64_t row = 0; row < input->shape[0] && job_may_go_on(job); row++)
     for (int32_t k = entries.starts[row]; k < entries.starts[row + 1]; k++) {
       void *cell = value_at(&dense, row * input->shape[1] + entries.columns[k]);
-      if (entries.is_pattern)
+      if (!entries.is_pattern)
+        move_value(dense.dtype, cell, value_at(&given, k));
+      else if (gm_dtype_is_float(dense.dtype))
         gm_store_real(dense.dtype, cell, 0, 1);
       else
-        move_value(dense.dtype, cell, value_at(&given, k));
+        gm_store_integer(dense.dtype, cell, 0, 1);
     }
   input->entries = (Entries){0};
   input->values =

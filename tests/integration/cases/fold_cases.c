@@ -3,6 +3,7 @@
 #include "sparse_matrix.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static void assert_same(const TestExecutor *on, const GmValue *result, const GmValue *oracle,
@@ -144,6 +145,27 @@ static void a_sparse_input_reads_as_its_dense_twin(void **state) {
     }
   sparse_free(&matrix);
   free(cells);
+}
+
+// A matrix of ones keeps no values, and a wavefront takes its inputs dense.
+static void a_wavefront_reads_sparse_values_of_any_kind(void **state) {
+  static const struct {
+    const char *values;
+    double cells[4];
+  } cases[] = {{"[1, 1]", {0, 1, 1, 0}},
+               {"[1.0, 1.0]", {0, 1, 1, 0}},
+               {"[true, true]", {0, 1, 1, 0}},
+               {"{dtype: 'int8', shape: [2], data: <05ff>}", {0, 5, -1, 0}},
+               {"{dtype: 'float16', shape: [2], data: <003800c0>}", {0, 0.5, -2, 0}}};
+  const TestExecutor *on = ((const TestExecutor *)*state)->oracle; // the spreading is the same for all
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    char params[256];
+    snprintf(params, sizeof params,
+             "{formula: 'D[i,j] = A[i,j]; return D', inputs: {A: {shape: [2, 2], indptr: [0, 1, 2], "
+             "indices: [1, 0], values: %s}}}",
+             cases[i].values);
+    check_cells(on, case_call(on, "wavefront", params), "value", 0, cases[i].cells, 4);
+  }
 }
 
 static void a_stencil_may_read_a_sparse_input(void **state) {
@@ -291,6 +313,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(each_item_of_a_ragged_batch_has_its_own_tiles),
       cmocka_unit_test(what_no_step_changes_is_done_once_and_gives_the_same),
       cmocka_unit_test(a_sparse_input_reads_as_its_dense_twin),
+      cmocka_unit_test(a_wavefront_reads_sparse_values_of_any_kind),
       cmocka_unit_test(a_stencil_may_read_a_sparse_input),
       cmocka_unit_test(entries_are_checked_sorted_and_added),
       cmocka_unit_test(libraries_multiply_either_way_round),
