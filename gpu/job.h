@@ -204,6 +204,7 @@ bool job_hand_back(Job *job);
 // ---- Results
 
 void job_describe_plan(Job *job, const char *format, ...) __attribute__((format(printf, 2, 3))); // run.plan
+void job_warn(Job *job, const char *text); // run.warning; NULL changes nothing
 void job_extend_plan(Job *job, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 // For `explain`: who read each cell that won, in host arrays of the job's. The CPU has no blocks to name.

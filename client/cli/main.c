@@ -6,6 +6,7 @@
 #include "client/cli/labels.h"
 #include "client/cli/progress.h"
 #include "client/cli/report.h"
+#include "client/cli/result.h"
 #include "client/cli/show.h"
 #include "client/lib/internal.h"
 
@@ -144,6 +145,12 @@ static bool has_converged(GpumatReply *reply) {
   return true;
 }
 
+static void pass_on_warning(GpumatReply *reply) {
+  GmText warning = result_text(gpumat_get(gpumat_get(gpumat_result(reply), "run"), "warning"));
+  if (warning.length > 0)
+    report_warning(warning);
+}
+
 static Status present_diagnosis(const Job *job, GpumatReply *reply) {
   doctor_print(job->socket, gpumat_result(reply));
   return is_healthy(reply) ? STATUS_DONE : STATUS_FAILED;
@@ -152,6 +159,7 @@ static Status present_diagnosis(const Job *job, GpumatReply *reply) {
 static Status present(const Job *job, GpumatReply *reply) {
   const Command *command = job->command;
   GmError error = {0};
+  pass_on_warning(reply);
   if (!saves_write(&saves, job, reply, &error))
     return fail_here(command, &error);
   if (strcmp(command->method->name, "doctor") == 0 && !command->options[OPTION_JSON])

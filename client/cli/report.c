@@ -19,6 +19,12 @@ static void print_line(const char *start, const char *text, bool lines) {
 
 void report_note(const char *text) { print_line("gpumat: note: ", text, false); }
 
+void report_warning(GmText text) {
+  fputs("gpumat: warning: ", stderr);
+  print_safely(stderr, text, true);
+  fputc('\n', stderr);
+}
+
 void report_error(const GpumatError *error) {
   print_line("gpumat: ", error->message, true);
   if (*error->cuda.launch || *error->cuda.sync)

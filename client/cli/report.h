@@ -11,6 +11,7 @@
 void print_safely(FILE *file, GmText text, bool lines);
 
 void report_note(const char *text);
+void report_warning(GmText text);
 void report_error(const GpumatError *error);
 
 int terminal_width(int fd); // in characters; 80 if it does not say

@@ -134,6 +134,20 @@ bool expr_equal(const Expr *a, const Expr *b) {
   return true;
 }
 
+int recall(const Recalled *recalled, const Expr *expr) {
+  for (int i = recalled->first; expr->is_named && i < recalled->count; i++)
+    if (expr_equal(recalled->exprs[i], expr))
+      return i;
+  return NONE;
+}
+
+int remember(Recalled *recalled, const Expr *expr) {
+  if (!expr->is_named || recalled->count == MOST_RECALLED)
+    return NONE;
+  recalled->exprs[recalled->count] = expr;
+  return recalled->count++;
+}
+
 static double own_cost(const Expr *expr) {
   if (expr->op < OP_READ)
     return 0;
@@ -176,6 +190,23 @@ static double weigh(const Program *program, const Expr *expr, bool with_loops) {
 
 double expr_cost(const Program *program, const Expr *expr) { return weigh(program, expr, true); }
 double expr_code_size(const Program *program, const Expr *expr) { return weigh(program, expr, false); }
+
+static double repeated_cost(const Program *program, const Expr *expr, Recalled *recalled) {
+  if (!expr)
+    return 0;
+  if (recall(recalled, expr) != NONE)
+    return expr_cost(program, expr);
+  double cost = 0;
+  for (int i = 0; i < expr->count && expr->op != OP_READ && expr->op != OP_FOLD; i++)
+    cost += repeated_cost(program, expr->args[i], recalled);
+  remember(recalled, expr);
+  return cost;
+}
+
+double expr_unrepeated_share(const Program *program, const Expr *expr) {
+  double repeated = repeated_cost(program, expr, &(Recalled){0});
+  return repeated > 0 ? 1 - repeated / expr_cost(program, expr) : 1;
+}
 
 bool statement_reads(const Statement *statement, int array) {
   for (int i = 0; i < statement->target->count; i++)

@@ -42,6 +42,20 @@ bool expr_can_fault(const Program *program, const Expr *expr);
 bool operation_can_fault(const Program *program, const Expr *expr); // its operands aside
 bool expr_equal(const Expr *a, const Expr *b);
 
+// The named expressions that one evaluation has worked out so far.
+enum { MOST_RECALLED = 64 };
+
+typedef struct {
+  const Expr *exprs[MOST_RECALLED];
+  int first, count; // those before `first` are out of sight
+} Recalled;
+
+int recall(const Recalled *recalled, const Expr *expr); // the place of its equal, or NONE
+int remember(Recalled *recalled, const Expr *expr);     // its place, or NONE if it gets none
+
+// The share of expr_cost that is left when each let is worked out once.
+double expr_unrepeated_share(const Program *program, const Expr *expr);
+
 // Roughly how many instructions one evaluation takes, folds included; and how many its code has.
 double expr_cost(const Program *program, const Expr *expr);
 double expr_code_size(const Program *program, const Expr *expr);

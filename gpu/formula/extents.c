@@ -192,9 +192,15 @@ static bool check_shape_is_used(Checker *checker) {
 // ---- From links to dimensions
 
 static bool refuse_unknown_extent(Checker *checker, const Variable *variable) {
-  return REFUSE(checker, variable->span, "nothing says how far '%s' runs; %s", variable->name,
-                variable->slot >= MAX_AXES ? "let it stand alone in an array's brackets, or give it a range"
-                                           : "let it stand alone in an input's brackets, or give shape");
+  const FormulaRequest *request = &checker->program->request;
+  return REFUSE(
+      checker, variable->span, "nothing says how far '%s' runs; %s", variable->name,
+      variable->slot >= MAX_AXES ? "let it stand alone in an array's brackets, or give it a range"
+      : request->shape_rank > 0
+          ? "give shape an entry for each axis on the left, with nil where an input decides (--shape ,50)"
+      : request->kind == FORMULA_WAVEFRONT
+          ? "let it stand alone in an input's brackets (x[i], not only x[i-1]), or give shape"
+          : "let it stand alone in an input's brackets, or give shape");
 }
 
 static bool has_unknown_variable(const Expr *expr, void *context) {

@@ -61,7 +61,11 @@ static Token number(Lexer *lexer) {
       length += 1 + sign + digits(text + length + 1 + sign);
   }
   if (continues_name(text[length]) || text[length] == '.')
-    return refuse(lexer, length + 1, "this is no number; a product needs its '*', as in 2*x");
+    return refuse(
+        lexer, length + 1,
+        text[length] == 'j' && !continues_name(text[length + 1])
+            ? "this is no number; a product needs its '*', as in 2*j, and a complex number two arrays"
+            : "this is no number; a product needs its '*', as in 2*x");
   errno = 0;
   int64_t integer = length == whole ? strtoll(text, NULL, 10) : 0;
   if (errno == ERANGE)
@@ -87,7 +91,7 @@ static Token name(Lexer *lexer) {
 static Token letter(Lexer *lexer) {
   const char *text = lexer->text + lexer->at;
   if (text[1] < ' ' || text[1] > '~' || text[2] != '\'')
-    return refuse(lexer, 1, "quotes hold one ASCII letter, as in 'A'");
+    return refuse(lexer, 1, "quotes hold one ASCII letter, as in 'A'; words such as inf and wrap take none");
   Token token = take(lexer, TOKEN_INTEGER, 3);
   token.integer = (unsigned char)text[1];
   return token;
@@ -99,8 +103,18 @@ static Token symbol(Lexer *lexer) {
   for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++)
     if (!strncmp(text, pairs[i], 2))
       return take(lexer, TOKEN_SYMBOL, 2);
-  if (*text == '&' || *text == '|')
-    return refuse(lexer, 1, "write && for 'and', and || for 'or'");
+  if (*text == '&')
+    return refuse(lexer, 1, "write && for 'and'; there are no operations on bits");
+  if (*text == '|')
+    return refuse(lexer, 1, "write || for 'or', and abs(a) for |a|; there are no operations on bits");
+  if (!strncmp(text, "<<", 2) || !strncmp(text, ">>", 2))
+    return refuse(lexer, 2, "there are no shifts; write a * 2^n or a // 2^n");
+  if (*text == '~')
+    return refuse(lexer, 1, "write ! for 'not', and != for 'differs'");
+  if (*text == '.')
+    return refuse(lexer, 1,
+                  "there are no modules or methods; write abs(a) for np.abs(a), size(x, 0) for x.shape[0], "
+                  "and max(x[k] for k) for x.max()");
   if (*text && strchr("+-*/", *text) && text[1] == '=')
     return refuse(lexer, 2, "write the assignment out, as in a[i] = a[i] + 1");
   if (*text == '@')

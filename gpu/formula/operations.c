@@ -45,7 +45,20 @@ bool fold_named(const char *name, FoldKind *kind) {
 
 const char *way_to_write(const char *name) {
   static const char *const ways[][2] = {{"pow", "a^b"},
+                                        {"power", "a^b"},
+                                        {"square", "a^2"},
                                         {"sign", "(a > 0) - (a < 0)"},
+                                        {"if", "c ? a : b"},
+                                        {"ifelse", "c ? a : b"},
+                                        {"not", "!a"},
+                                        {"minimum", "min(a, b)"},
+                                        {"maximum", "max(a, b)"},
+                                        {"hypot", "sqrt(a^2 + b^2)"},
+                                        {"clamp", "min(max(a, low), high)"},
+                                        {"length", "size(x)"},
+                                        {"dot", "sum(x[k] * y[k] for k)"},
+                                        {"norm", "sqrt(sum(x[k]^2 for k))"},
+                                        {"roll", "x[i-1], with edge x = wrap"},
                                         {"where", "c ? a : b"},
                                         {"clip", "min(max(a, low), high)"},
                                         {"len", "size(x)"},
@@ -65,5 +78,20 @@ const char *way_to_write(const char *name) {
   for (size_t i = 0; i < sizeof ways / sizeof *ways; i++)
     if (!strcmp(name, ways[i][0]))
       return ways[i][1];
+  return NULL;
+}
+
+const char *word_to_write(const char *name) {
+  static const char *const words[][2] = {
+      {"Inf", "inf"},         {"INF", "inf"},
+      {"infinity", "inf"},    {"Infinity", "inf"},
+      {"NaN", "nan"},         {"True", "1"},
+      {"true", "1"},          {"False", "0"},
+      {"false", "0"},         {"periodic", "wrap"},
+      {"circular", "wrap"},   {"nearest", "clamp"},
+      {"replicate", "clamp"}, {"reflect", "mirror, which does not repeat the last cell"}};
+  for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+    if (!strcmp(name, words[i][0]))
+      return words[i][1];
   return NULL;
 }

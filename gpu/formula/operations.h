@@ -89,5 +89,6 @@ bool fold_named(const char *name, FoldKind *kind);
 
 // For a function that other languages have, or NULL. Our nearest name would often mislead: sin for sign.
 const char *way_to_write(const char *name);
+const char *word_to_write(const char *name); // the same for a constant or an edge
 
 #endif

@@ -130,6 +130,56 @@ static bool reads_own_cell_too_early(const Statement *statement, const Expr *rea
 
 // ---- Choosing the loops
 
+// A fold's loop whose bounds follow a statement's index, as in M[k+1,j] for k in range(i, j).
+typedef struct {
+  Order order;
+  const Expr *fold;
+  int loop;
+} Range;
+
+// Whether the index lies ahead of the cell's own in every turn of the loop.
+static bool stays_ahead(const Range *range, const Statement *statement, const Expr *read, int axis) {
+  bool ascends = range->order.direction[axis] > 0;
+  IndexForm index = index_form(read->args[axis]),
+            nearest = index_form((ascends ? fold_start : fold_end)(range->fold, range->loop));
+  if (index.variable != &range->fold->variables[range->loop] || !nearest.variable ||
+      nearest.variable != statement->index[axis])
+    return false;
+  return ascends ? nearest.offset + index.offset > 0 : nearest.offset - 1 + index.offset < 0;
+}
+
+static bool is_never_ready(const Statement *statement, const Expr *read, void *context) {
+  const Range *range = context;
+  Reach reach = read_reach(range->order, statement, read);
+  return stays_ahead(range, statement, read, range->order.outer) ||
+         (reach.is_known[0] && reach.back[0] == 0 &&
+          stays_ahead(range, statement, read, !range->order.outer));
+}
+
+typedef struct {
+  const Program *program;
+  const Statement *statement;
+  Order order;
+} RangeSearch;
+
+static bool ranges_ahead(const Expr *expr, void *context) {
+  const RangeSearch *search = context;
+  for (int loop = 0; expr->op == OP_FOLD && loop < fold_loop_count(expr); loop++) {
+    Range range = {search->order, expr, loop};
+    if (expr_find(expr, visit_table_read,
+                  &(Visitor){search->program, search->statement, is_never_ready, &range}))
+      return true;
+  }
+  return false;
+}
+
+static bool has_range_ahead(const Program *program, Order order) {
+  for (const Statement *statement = program->body; statement; statement = statement->next)
+    if (expr_find(statement->value, ranges_ahead, &(RangeSearch){program, statement, order}))
+      return true;
+  return false;
+}
+
 typedef struct {
   Order order;
   int unproven;
@@ -145,6 +195,7 @@ static bool rules_out_order(const Statement *statement, const Expr *read, void *
 }
 
 // The first order that proves every read ready; failing that, the first that leaves fewest to be checked.
+// One in which a fold reads ahead is the last resort: a condition may yet spare it.
 static bool choose_order(Checker *checker) {
   Program *program = checker->program;
   const Expr *first_obstacle = NULL;
@@ -155,7 +206,10 @@ static bool choose_order(Checker *checker) {
     trial.order.direction[!trial.order.outer] = choice & 1 ? -1 : 1;
     if (any_table_read(program, program->body, rules_out_order, &trial)) {
       first_obstacle = first_obstacle ? first_obstacle : trial.too_early;
-    } else if (fewest == NONE || trial.unproven < fewest) {
+      continue;
+    }
+    trial.unproven += has_range_ahead(program, trial.order) ? most_terms(program) : 0;
+    if (fewest == NONE || trial.unproven < fewest) {
       fewest = trial.unproven;
       program->order = trial.order;
     }
@@ -163,7 +217,7 @@ static bool choose_order(Checker *checker) {
   return fewest != NONE ||
          REFUSE(checker, first_obstacle ? first_obstacle->span : (Span){0},
                 "no order of two loops has this read and the others ready; a rule that needs cells on both "
-                "sides belongs in iterate");
+                "sides belongs in iterate, and a pass there and back is two jobs");
 }
 
 // ---- Results

@@ -7,8 +7,7 @@
 typedef struct {
   Arena *arena;
   Lexer lexer;
-  Token token;
-  int previous_end;
+  Token token, previous;
   int nesting;
 } Parser;
 
@@ -48,7 +47,7 @@ int syntax_count(const Syntax *list) {
 }
 
 static void advance(Parser *p) {
-  p->previous_end = p->token.span.end;
+  p->previous = p->token;
   p->token = lex_next(&p->lexer);
 }
 
@@ -83,10 +82,24 @@ static const char *hint(const Parser *p) {
   return "";
 }
 
+// The same, where the mistake is the name before the token.
+static const char *hint_on_previous(const Parser *p) {
+  if (token_is(&p->previous, "not"))
+    return "; write ! for not";
+  if (token_is(&p->previous, "if") || token_is(&p->previous, "else"))
+    return "; a choice is part of a value: A[i] = condition ? a : b";
+  if (token_is(&p->previous, "def") || token_is(&p->previous, "function"))
+    return "; a function is written let f(a) = ...";
+  if (token_is(&p->previous, "while"))
+    return "; iterate repeats the whole formula, and stops by steps, tol or until";
+  return NULL;
+}
+
 static void *expected(Parser *p, const char *what) {
   bool ended = p->token.kind == TOKEN_END || p->token.kind == TOKEN_SEPARATOR;
+  const char *earlier = hint_on_previous(p);
   fail_at(p->arena->error, GM_BAD_FORMULA, p->token.span, "expected %s%s%s", what,
-          ended ? " before the statement ends" : " here", hint(p));
+          ended ? " before the statement ends" : " here", earlier ? earlier : hint(p));
   return NULL;
 }
 
@@ -104,7 +117,7 @@ static Syntax *start(Parser *p, SyntaxKind kind) {
 }
 
 static Syntax *finish(const Parser *p, Syntax *node) {
-  node->span.end = p->previous_end;
+  node->span.end = p->previous.span.end;
   return node;
 }
 
@@ -144,10 +157,11 @@ static Syntax *loop(Parser *p) {
   if (!node)
     return NULL;
   node->kind = SYNTAX_LOOP;
-  if (consume(p, "in") &&
-      !(expect(p, "range") && expect(p, "(") && (node->parts = list(p, expression)) && expect(p, ")")))
-    return NULL;
-  return node;
+  if (!consume(p, "in"))
+    return node;
+  if (!consume(p, "range"))
+    return refuse(p, "expected 'range' here, as in: for k in range(a, b), which leaves out b");
+  return expect(p, "(") && (node->parts = list(p, expression)) && expect(p, ")") ? node : NULL;
 }
 
 // ('for' loop (',' loop)*)+ ('if' expression)?
@@ -194,6 +208,8 @@ static Syntax *primary(Parser *p) {
     return reference(p);
   if (p->token.kind == TOKEN_INTEGER || p->token.kind == TOKEN_REAL)
     return literal(p);
+  if (at(p, "["))
+    return refuse(p, "there are no lists; give the values as an input, or as arguments: min(a, b, c)");
   if (!consume(p, "("))
     return expected(p, "a number, a name or '('");
   Syntax *inner = expression(p);
@@ -309,7 +325,8 @@ static ClauseKind keyword(Parser *p) {
 
 static bool sides(Parser *p, Clause *clause) {
   if (clause->kind == CLAUSE_RETURN)
-    return (clause->right = expression(p));
+    return (clause->right = expression(p)) &&
+           (!at(p, ",") || refuse(p, "return gives one result; iterate adds more arrays with outputs"));
   if (p->token.kind == TOKEN_SYMBOL)
     return refuse(p, "a statement starts with a name; to continue a line, end it with the operator");
   if (at(p, "for") && peek(p).kind == TOKEN_NAME)
@@ -329,7 +346,7 @@ static Clause *statement(Parser *p) {
   clause->kind = keyword(p);
   if (!sides(p, clause))
     return NULL;
-  clause->span.end = p->previous_end;
+  clause->span.end = p->previous.span.end;
   if (p->token.kind != TOKEN_SEPARATOR && p->token.kind != TOKEN_END)
     return expected(p, "an operator or the end of the statement");
   return clause;

@@ -1,7 +1,5 @@
 #include "gpu/formula/print.h"
 
-#include "gpu/formula/analyse.h"
-
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -62,43 +60,51 @@ static Operand print_count(Printer *printer, const Array *array) {
   return count;
 }
 
+static Operand print_part(Printer *printer, const Expr *expr);
+
 static Operand print_random(Printer *printer, const Expr *expr) {
   Operand key = print_value(printer, "u64", "random_key(it->seed, it->whole_item, it->step, %lld)",
                             expr->constant.integer);
   for (int i = 0; i < expr->count; i++)
     if (expr->args[i])
       key = print_value(printer, "u64", "random_mix(%s, %s)", key.text,
-                        print_expr(printer, expr->args[i]).text);
+                        print_part(printer, expr->args[i]).text);
   const char *type = type_name(expr->type);
   return print_value(printer, type, "%s_%s(%s)", function_for(expr->op)->name, type, key.text);
 }
 
+// What a branch works out is gone at its end.
+static Operand print_branch(Printer *printer, const Expr *expr) {
+  int count = printer->recalled.count;
+  Operand value = print_part(printer, expr);
+  printer->recalled.count = count;
+  return value;
+}
+
 static Operand print_choice(Printer *printer, const Expr *expr) {
-  Operand condition = print_expr(printer, expr->args[0]),
+  Operand condition = print_part(printer, expr->args[0]),
           value = print_value(printer, type_name(expr->type), "0");
   text_add(printer->out, "if (%s != 0) {\n", condition.text);
-  print_assignment(printer, value, expr->args[1]);
-  text_append(printer->out, "} else {\n");
-  print_assignment(printer, value, expr->args[2]);
-  text_append(printer->out, "}\n");
+  text_add(printer->out, "%s = %s;\n} else {\n", value.text, print_branch(printer, expr->args[1]).text);
+  text_add(printer->out, "%s = %s;\n}\n", value.text, print_branch(printer, expr->args[2]).text);
   return value;
 }
 
 static Operand print_logic(Printer *printer, const Expr *expr) {
-  Operand value = print_value(printer, "i64", "%s != 0", print_expr(printer, expr->args[0]).text);
+  Operand value = print_value(printer, "i64", "%s != 0", print_part(printer, expr->args[0]).text);
   text_add(printer->out, "if (%s%s) {\n", expr->op == OP_AND ? "" : "!", value.text);
-  Operand second = print_expr(printer, expr->args[1]);
+  Operand second = print_branch(printer, expr->args[1]);
   text_add(printer->out, "%s = %s != 0;\n}\n", value.text, second.text);
   return value;
 }
 
 static Operand print_fused(Printer *printer, const Expr *sum) {
   const Expr *product = sum->args[sum->fused];
-  Operand addend = sum->fused == 1 ? print_expr(printer, sum->args[0]) : (Operand){0};
-  Operand a = print_expr(printer, product->args[0]),
-          b = product->count == 2 ? print_expr(printer, product->args[1]) : a;
+  Operand addend = sum->fused == 1 ? print_part(printer, sum->args[0]) : (Operand){0};
+  Operand a = print_part(printer, product->args[0]),
+          b = product->count == 2 ? print_part(printer, product->args[1]) : a;
   if (sum->fused == 0)
-    addend = print_expr(printer, sum->args[1]);
+    addend = print_part(printer, sum->args[1]);
   bool subtracts = sum->op == OP_SUBTRACT;
   return print_value(printer, type_name(sum->type), "fma%s(%s%s, %s, %s%s)", sum->type == TYPE_F32 ? "f" : "",
                      subtracts && sum->fused == 1 ? "-" : "", a.text, b.text,
@@ -207,8 +213,8 @@ static Operand print_real_operation(Printer *printer, const Expr *expr, Operand 
 
 static Operand print_operation(Printer *printer, const Expr *expr) {
   const char *type = type_name(expr->type);
-  Operand a = print_expr(printer, expr->args[0]),
-          b = expr->count > 1 ? print_expr(printer, expr->args[1]) : a;
+  Operand a = print_part(printer, expr->args[0]),
+          b = expr->count > 1 ? print_part(printer, expr->args[1]) : a;
   if (op_compares(expr->op) || expr->op == OP_ISNAN)
     return print_value(printer, type, "%s %s %s", a.text, infix(expr->op), b.text);
   switch (expr->op) {
@@ -227,10 +233,7 @@ static Operand print_operation(Printer *printer, const Expr *expr) {
   }
 }
 
-Operand print_expr(Printer *printer, const Expr *expr) {
-  Operand value;
-  if (printer->substitute && printer->substitute(printer, expr, &value))
-    return value;
+static Operand print_afresh(Printer *printer, const Expr *expr) {
   switch (expr->op) {
   case OP_CONSTANT:
     return literal(expr);
@@ -261,4 +264,25 @@ Operand print_expr(Printer *printer, const Expr *expr) {
   default:
     return expr->fused == NONE ? print_operation(printer, expr) : print_fused(printer, expr);
   }
+}
+
+static Operand print_part(Printer *printer, const Expr *expr) {
+  Operand value;
+  if (printer->substitute && printer->substitute(printer, expr, &value))
+    return value;
+  int place = recall(&printer->recalled, expr);
+  if (place != NONE)
+    return printer->recalled_values[place];
+  value = print_afresh(printer, expr);
+  if ((place = remember(&printer->recalled, expr)) != NONE)
+    printer->recalled_values[place] = value;
+  return value;
+}
+
+Operand print_expr(Printer *printer, const Expr *expr) {
+  int first = printer->recalled.first;
+  printer->recalled.first = printer->recalled.count;
+  Operand value = print_branch(printer, expr);
+  printer->recalled.first = first;
+  return value;
 }

@@ -6,7 +6,7 @@
 #ifndef GPUMAT_GPU_FORMULA_PRINT_H
 #define GPUMAT_GPU_FORMULA_PRINT_H
 
-#include "gpu/formula/program.h"
+#include "gpu/formula/analyse.h"
 #include "gpu/text.h"
 
 // A literal or a temporary: safe to repeat, and to put beside any operator.
@@ -27,8 +27,12 @@ typedef struct Printer {
   bool (*substitute)(struct Printer *printer, const Expr *expr, Operand *value);
   void *context;
   const Expr *driver; // of the sum being printed; `entry` is then its place among the entries
+  Recalled recalled;
+  Operand recalled_values[MOST_RECALLED];
 } Printer;
 
+// A let that it uses several times is printed once. Nothing is kept from one call to the next, between which
+// the caller may close a block or store a cell.
 Operand print_expr(Printer *printer, const Expr *expr);
 
 Operand operand(const char *format, ...) __attribute__((format(printf, 1, 2)));

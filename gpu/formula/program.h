@@ -136,6 +136,7 @@ typedef struct Expr {
   Variable *variables; // VARIABLE: one; FOLD: one for each loop
   FoldKind fold;
   int fused;            // ADD, SUBTRACT: the operand whose product is not rounded, or NONE
+  bool is_named;        // a let or its argument, which may well be written out again
   bool is_plain;        // MIN, MAX: no operand is negative or NaN, so their bits order as they do
   unsigned proven_axes; // READ: a bit for each index that the inputs' values keep inside its axis
   int bits;             // of an integer: 16 or 32 if its values are proven to fit, else 0

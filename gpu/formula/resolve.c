@@ -86,14 +86,21 @@ static Expr *refuse_unknown(Resolver *r, const Syntax *syntax, const char *advic
   for (size_t i = 0; syntax->kind != SYNTAX_INDEXED && i < sizeof words / sizeof *words; i++)
     gm_suggestion_offer(&suggestion, words[i]);
   Span span = {syntax->span.text, syntax->span.start, syntax->span.start + (int)strlen(syntax->name)};
-  if (syntax->kind == SYNTAX_CALL && way_to_write(syntax->name))
-    return REFUSED(r, span, "unknown name '%s'; write %s", syntax->name, way_to_write(syntax->name));
+  const char *way = (syntax->kind == SYNTAX_CALL ? way_to_write : word_to_write)(syntax->name);
+  if (way && syntax->kind != SYNTAX_INDEXED)
+    return REFUSED(r, span, "unknown name '%s'; write %s", syntax->name, way);
   if (syntax->name[1] && gm_suggestion_is_close(&suggestion) && suggestion.distance > 0)
     return REFUSED(r, span, "unknown name '%s'; did you mean '%s'?", syntax->name, suggestion.nearest);
   return REFUSED(r, span, "unknown name '%s'; %s", syntax->name, advice);
 }
 
 // ---- Lets
+
+static Expr *named(Expr *expr) {
+  if (expr)
+    expr->is_named = expr->op >= OP_READ;
+  return expr;
+}
 
 static Expr *write_out_let(Resolver *r, const Syntax *use, const Clause *let, const Scope *scope) {
   for (const Scope *s = scope; s; s = s->outer)
@@ -113,7 +120,7 @@ static Expr *write_out_let(Resolver *r, const Syntax *use, const Clause *let, co
   for (int i = 1; i <= count; i++, parameter = parameter->next, argument = argument->next)
     frames[i] =
         (Scope){parameter->name, .argument = argument, .argument_scope = scope, .outer = &frames[i - 1]};
-  return resolve(r, let->right, &frames[count]);
+  return named(resolve(r, let->right, &frames[count]));
 }
 
 // ---- Reads
@@ -134,16 +141,30 @@ Expr *resolve_edge(Checker *checker, const Syntax *syntax, int depth) {
   return resolve(&bare, syntax, NULL);
 }
 
+static const char *advice_on_indices(const Checker *checker, const Syntax *syntax, const Array *array) {
+  int extra = syntax_count(syntax->parts) - array->rank;
+  const Syntax *first = syntax->parts->kind == SYNTAX_OPERATOR ? syntax->parts->parts : syntax->parts;
+  if (extra == 1 && checker->program->request.kind == FORMULA_ITERATE && first->kind == SYNTAX_NAME &&
+      !strcmp(first->name, "t"))
+    return "; time needs no index, since each step reads the values that the last one left";
+  return array->input && extra == -1 ? "; if its first axis is a batch, name it in batch" : "";
+}
+
 bool check_index_count(Checker *checker, const Syntax *syntax, const Array *array) {
   int given = syntax_count(syntax->parts);
   if (given != array->rank && given == 0)
     return REFUSE(checker, syntax->span, "'%s' is an array; give it indices, as in %s[%.*s]", array->name,
                   array->name, 2 * array->rank - 1, "i,j,k,l");
+  if (given != array->rank && array->rank == 0 && !array->input &&
+      checker->program->request.kind != FORMULA_CONDITION)
+    return REFUSE(checker, syntax->span,
+                  "'%s' is one number, as it was first assigned; an array has its indices "
+                  "everywhere, as in init a[i,j] = 0",
+                  array->name);
   return given == array->rank ||
          REFUSE(checker, syntax->span, "'%s' has %d %s, but %d %s here%s", array->name, array->rank,
                 array->rank == 1 ? "axis" : "axes", given, given == 1 ? "index" : "indices",
-                array->input && given + 1 == array->rank ? "; if its first axis is a batch, name it in batch"
-                                                         : "");
+                advice_on_indices(checker, syntax, array));
 }
 
 static bool may_read(Resolver *r, const Syntax *syntax, const Array *array) {
@@ -198,7 +219,8 @@ static Expr *resolve_free_index(Resolver *r, const Syntax *syntax) {
   Statement *statement = r->statement;
   if (statement->index[0])
     return REFUSED(r, syntax->span, "return has one free index at most, and '%s' is one already; %s",
-                   statement->index[0]->name, "return a whole array by its name");
+                   statement->index[0]->name,
+                   "return a whole array by its name, or its last cell as A[end,end]");
   Variable *variable = arena_new(&r->program->arena, sizeof *variable);
   if (!variable)
     return NULL;
@@ -207,9 +229,19 @@ static Expr *resolve_free_index(Resolver *r, const Syntax *syntax) {
   return variable->dimension == NONE ? NULL : build_variable(r->program, syntax->span, variable);
 }
 
-static const char *advice_on_letter(const Resolver *r) {
+static const char *advice_on_name(const Resolver *r, const char *name) {
   const Expr *target = r->statement ? r->statement->target : NULL;
   bool is_on_left = target && target->count > 0 && !target->args[target->count / 2 - 1];
+  if (r->in_edge)
+    return "an edge is a number, wrap, clamp or mirror";
+  if (name[1])
+    return is_on_left
+               ? "an index on the left is a single letter; a longer name picks a cell, so give it as an input"
+               : "give it as an input, or assign it";
+  if (target && target->count == 0 && r->axis_link != NONE && r->next_slot == MAX_AXES)
+    return "this statement assigns one number; for a value that differs from cell to cell, start it with let";
+  if (*name == 'e' && r->axis_link == NONE)
+    return "give it as an input, or write exp(a) for e^a";
   return is_on_left
              ? "an index on the left stands alone, so shift the reads on the right instead, or gather: h[j] "
                "= sum(b[k] == j for k)"
@@ -234,17 +266,14 @@ static Expr *resolve_built_in(Resolver *r, const Syntax *syntax) {
                : build_expr(r->program, OP_STEP, syntax->span, 0);
   if (r->place == PLACE_RETURN && !name[1])
     return resolve_free_index(r, syntax);
-  return refuse_unknown(r, syntax,
-                        r->in_edge ? "an edge is a number, wrap, clamp or mirror"
-                        : name[1]  ? "give it as an input, or assign it"
-                                   : advice_on_letter(r));
+  return refuse_unknown(r, syntax, advice_on_name(r, name));
 }
 
 static Expr *resolve_name(Resolver *r, const Syntax *syntax, const Scope *scope) {
   const Scope *found = find_in_scope(scope, syntax->name);
   if (found)
     return found->variable ? build_variable(r->program, syntax->span, found->variable)
-                           : resolve(r, found->argument, found->argument_scope);
+                           : named(resolve(r, found->argument, found->argument_scope));
   for (int axis = 0; r->statement && axis < MAX_AXES; axis++)
     if (r->statement->index[axis] && !strcmp(r->statement->index[axis]->name, syntax->name))
       return build_variable(r->program, syntax->span, r->statement->index[axis]);

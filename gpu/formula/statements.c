@@ -185,10 +185,12 @@ bool resolve_statements(Checker *checker, const Clause *clauses) {
         (clause->kind == CLAUSE_RETURN && !resolve_return(checker, clause)))
       return false;
   if (!program->body)
-    return gm_fail(checker->error, GM_BAD_FORMULA,
-                   is_iteration
-                       ? "the formula assigns nothing in a step; write a rule such as u[i] = u[i] / 2"
-                       : "the formula has no table; write a cell with two indices, as in D[i,j] = ...");
+    return gm_fail(
+        checker->error, GM_BAD_FORMULA,
+        is_iteration
+            ? "the formula assigns nothing in a step; write a rule such as u[i] = u[i] / 2"
+            : "the formula has no table; write a cell with two indices, as in D[i,j] = ...; a sequence "
+              "is a table of one row, and a third axis belongs in iterate");
   if (program->request.until.bytes && !resolve_until(checker))
     return false;
   return check_inputs_are_used(checker) &&

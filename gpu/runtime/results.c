@@ -19,6 +19,11 @@ void job_describe_plan(Job *job, const char *format, ...) {
   va_end(arguments);
 }
 
+void job_warn(Job *job, const char *text) {
+  if (text)
+    snprintf(job->own->warning, sizeof job->own->warning, "%s", text);
+}
+
 void job_extend_plan(Job *job, const char *format, ...) {
   size_t length = strlen(job->own->plan);
   va_list arguments;
@@ -150,6 +155,8 @@ void write_run(Job *job, double kernel_seconds) {
   GmOpenMap run = gm_open_map(writer);
   entry_string(writer, &run, "device", job->device->label);
   write_plan(job, &run);
+  if (job->own->warning[0])
+    entry_string(writer, &run, "warning", job->own->warning);
   if (job->own->kernel_count > 0 || job->own->compiled)
     entry_string(writer, &run, "cache",
                  job->own->compiled         ? "miss"

@@ -100,6 +100,7 @@ struct JobPrivate {
   bool read_from_disk, compiled;        // some kernel that it needed
   double last_progress;
   char plan[256];
+  char warning[640];
   LaunchRecord launches[EXPLAINED_KERNELS];
   int kernel_count;
   GmDense winning_blocks, winning_threads; // on the host; no data if there is no winner to explain

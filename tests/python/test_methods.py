@@ -136,6 +136,17 @@ def test_running_out_of_the_default_steps_warns():
     assert gpumat.iterate("x = -x", x=1.0, tol=1e-9, steps=5, **PLAIN).converged is False
 
 
+def test_a_doubtful_formula_warns_and_still_runs():
+    with pytest.warns(gpumat.FormulaWarning, match="'dt' is still 0") as warned:
+        assert gpumat.iterate("dt = 2; init x = dt; x = x + dt; return x", steps=1, **PLAIN).value == 2
+    assert warned[0].filename == __file__
+
+
+def test_a_batch_in_one_string_is_told_to_be_a_list():
+    with pytest.raises(gpumat.BadRequest, match="give a list"):
+        gpumat.iterate("x = x + y", x=[1], y=[2], batch="x,y", steps=1, **PLAIN)
+
+
 def test_progress_is_reported_and_an_exception_in_it_stops_the_job():
     seen = []
 

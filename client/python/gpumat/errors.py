@@ -157,6 +157,10 @@ class NotConvergedWarning(RuntimeWarning):
     """An iteration used up the default number of steps."""
 
 
+class FormulaWarning(UserWarning):
+    """A formula ran, but says something that is hardly meant."""
+
+
 def from_reply(failure: Mapping[str, Any]) -> Error:
     """The exception for the error map of a reply."""
     error = Error._by_code.get(failure["code"], Error)(failure["message"])

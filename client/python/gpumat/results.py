@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .errors import NotConvergedWarning
+from .errors import FormulaWarning, NotConvergedWarning
 
 
 class Result(dict[str, Any]):
@@ -44,6 +44,8 @@ def finished(method: str, given: Container[str], result: Result) -> Result:
     """The result as the caller gets it, who has `given` these parameters."""
     if method == "get" and isinstance(result["value"], dict):
         result["value"] = _restored(result["value"])
+    if "warning" in result.get("run", ()):
+        warnings.warn(result["run"]["warning"], FormulaWarning, stacklevel=4)
     # Whoever sets `steps` expects that they may run out.
     if "converged" in result and "steps" not in given and not np.all(result["converged"]):
         message = f"{method} has not converged in {np.max(result['steps'])} steps; `steps` allows more"

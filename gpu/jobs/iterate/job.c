@@ -2,6 +2,8 @@
 #include "gpu/jobs/iterate/iterate.h"
 
 #include "gpu/formula/build.h"
+#include "gpu/formula/doubts.h"
+#include "gpu/formula/unroll.h"
 #include "gpu/jobs/statement/faults.h"
 #include "gpu/jobs/statement/request.h"
 #include "gpu/jobs/statement/sparse.h"
@@ -32,6 +34,7 @@ static bool check_formula(Job *job, Iteration *iteration) {
   request.record_length = (iteration->most_steps + iteration->args.every - 1) / iteration->args.every;
   if (!(iteration->program = program_check(&request, &job->error)))
     return false;
+  job_warn(job, find_doubt(iteration->program, &(GmError){0}));
   const GmValue *outputs = gm_get(job->params, "outputs");
   for (size_t i = 0; i < gm_count(outputs); i++)
     if (named_array(job, iteration->program, "outputs", gm_item(outputs, i)) == NONE)
@@ -91,7 +94,7 @@ bool iteration_open(Job *job, Iteration *iteration) {
     iteration->slice = iteration->stride = 1;
     return open_frame(job, program, 1, &iteration->args.work.frame) && open_reference(job, iteration);
   }
-  if (!hoist_work(job, iteration))
+  if (!unroll_short_folds(program) || !hoist_work(job, iteration))
     return false;
   Load load = load_of_statements(program, program->body);
   TeamPlan team = choose_team(job, load, program->request.items, INT64_MAX);

@@ -186,6 +186,7 @@ static bool add_update(Stencil *stencil, const Statement *statement) {
   if (!check_place(stencil, update) || expr_find(update->zone.value, is_obstacle, &(Search){stencil, update}))
     return false;
   find_common_parts(stencil, update, update->zone.value, false);
+  update->cost *= expr_unrepeated_share(program, update->zone.value);
   update->cost = update->cost < 1 ? 1 : update->cost;
   return true;
 }

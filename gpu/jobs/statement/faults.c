@@ -71,10 +71,11 @@ static void describe_site(Job *job, const Program *program, Site site, const Sta
                           const char *where) {
   Span span = site.expr->span;
   if (status->kind == FAULT_NOT_READY)
-    fail_at(&job->error, GM_BAD_FORMULA, span,
-            "this reads a cell that is not computed yet%s; only constant offsets set the order of the loops, "
-            "so a term such as 0 * D[i+1,j] makes i descend",
-            where);
+    fail_at(
+        &job->error, GM_BAD_FORMULA, span,
+        "this reads a cell that is not computed yet%s; a computed subscript does not set the order of the "
+        "loops, so add a term such as (0 ? D[i+1,j] : 0) to make i descend",
+        where);
   else if (site.expr->op == OP_READ)
     describe_stray_access(job, program, site, status, where);
   else if (site.expr->op == OP_WHOLE)

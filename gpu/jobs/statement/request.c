@@ -152,6 +152,10 @@ static Input *read_inputs(Job *job, FormulaRequest *request) {
 }
 
 static bool refuse_batch_name(Job *job, const FormulaRequest *request, GmText name) {
+  if (memchr(name.bytes, ',', name.length))
+    return gm_fail(&job->error, GM_BAD_REQUEST,
+                   "batch names '%.*s', which is no input; give a list, with an entry for each name",
+                   shown(name), name.bytes);
   GmSuggestion suggestion = {.typed = name};
   for (int i = 0; i < request->input_count; i++)
     gm_suggestion_offer(&suggestion, request->inputs[i].name);

@@ -3,7 +3,9 @@
 
 #include "gpu/formula/analyse.h"
 #include "gpu/formula/build.h"
+#include "gpu/formula/doubts.h"
 #include "gpu/formula/types.h"
+#include "gpu/formula/unroll.h"
 #include "gpu/jobs/statement/faults.h"
 #include "gpu/jobs/statement/storage.h"
 
@@ -73,6 +75,7 @@ bool wavefront_open(Job *job, Wavefront *wavefront, const FormulaRequest *reques
   Program *program = program_check(&windowed, &job->error);
   if (!(wavefront->program = program))
     return false;
+  job_warn(job, find_doubt(program, &(GmError){0}));
   if (table_axis(program, 0)->size > LONGEST_AXIS || table_axis(program, 1)->size > LONGEST_AXIS)
     return gm_fail(&job->error, GM_TOO_LARGE, "a table has %lld rows and columns at most",
                    (long long)LONGEST_AXIS);
@@ -81,6 +84,8 @@ bool wavefront_open(Job *job, Wavefront *wavefront, const FormulaRequest *reques
     return unstore_tables(program) && open_frame(job, program, 1, &wavefront->args.work.frame) &&
            open_reference_wavefront(job, wavefront);
   }
+  if (!unroll_short_folds(program))
+    return false;
   if (!wavefront->is_part && is_too_narrow_for_gpu(program) && job_hand_back(job))
     return false;
   wavefront->slots = program->request.items;

@@ -252,6 +252,18 @@ static void each_item_has_its_own_history(void **state) {
                "{formula: 'u[i] = u[i] / 2', inputs: {u: [1]}, steps: 1, history: true}");
 }
 
+// Each step moves the ring two cells down and doubles it, if the window is the right way round.
+static void a_window_written_as_a_fold_runs_in_tiles(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_SECOND_DOUBLE(on);
+  const GmValue *result = case_call(
+      on, "iterate", "{formula: %s, inputs: {u: [1, 2, 3, 4, 5], w: [0, 0, 0, 2]}, steps: 9, force: %s}",
+      "edge u = wrap; let near = sum(w[a] * u[i+a-1] for a); u[i] = near > 0 ? near : -near",
+      force_on(on, "patches"));
+  assert_cells(on, result, "value", 4 * 512, 5 * 512, 512, 2 * 512, 3 * 512);
+  assert_tiled(on, result);
+}
+
 static void only_stencils_that_cannot_fault_run_in_tiles(void **state) {
   const TestExecutor *on = *state;
   const char *const formulas[] = {"u[i] = sum(u[k] for k)", "u[i] = u[0]",
@@ -275,6 +287,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(division_by_constants_is_exact),
       cmocka_unit_test(a_sparse_input_is_read_by_its_entries),
       cmocka_unit_test(each_item_has_its_own_history),
+      cmocka_unit_test(a_window_written_as_a_fold_runs_in_tiles),
       cmocka_unit_test(only_stencils_that_cannot_fault_run_in_tiles),
   };
   return run_cases(cases, COUNT_OF(cases), argc, argv);

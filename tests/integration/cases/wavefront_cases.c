@@ -85,11 +85,11 @@ static void a_knapsack_reads_at_computed_places(void **state) {
   assert_cells(on, result, "value", 0, 1, 1, 4, 5, 7, 8, 9);
 }
 
-// The cheapest way to multiply six matrices, from Cormen, Leiserson, Rivest and Stein. The read of M[i+1,j]
-// is there to make i descend.
+// The cheapest way to multiply six matrices, from Cormen, Leiserson, Rivest and Stein. Only the fold's range
+// says that i descends.
 static void a_matrix_chain_reads_its_row_and_column(void **state) {
   const TestExecutor *on = *state;
-  const GmValue *result = WAVEFRONT("edge M = 0\nM[i,j] = j <= i ? 0 : 0 * M[i+1,j] + min(M[i,k] + M[k+1,j] "
+  const GmValue *result = WAVEFRONT("edge M = 0\nM[i,j] = j <= i ? 0 : min(M[i,k] + M[k+1,j] "
                                     "+ p[i+0] * p[k+1] * p[j+1] for k in range(i, j))\n"
                                     "return M[0,end]",
                                     "inputs: {p: [30, 35, 15, 5, 10, 20, 25]}, shape: [6, 6]");
