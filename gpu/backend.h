@@ -11,6 +11,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { WARP = 32 }; // threads
+
 typedef struct Module Module;
 typedef struct Kernel Kernel;
 

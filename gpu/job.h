@@ -188,11 +188,13 @@ Kernel *job_kernel(Job *job, Module *module, const char *name);
 int job_resident_blocks(Job *job, Kernel *kernel, int threads, size_t shared_bytes);
 
 // A kernel takes one argument, a struct: by value on the GPU, by pointer on the CPU (see threads.h).
-bool job_launch(Job *job, Kernel *kernel, Launch launch, const void *args, size_t args_size);
+bool job_launch(Job *job, Kernel *kernel, Launch launch, const void *args);
 
 // See room_to_multiply and multiply in backend.h. The same product always gives the same bits.
 int64_t job_room_to_multiply(Job *job, const Product *product);
 bool job_multiply(Job *job, const Product *product);
+
+static const double SLICE_SECONDS = 0.03; // what a slice aims at
 
 // How much work the next slice should do, given that the previous one did `previous` in slice_seconds.
 int64_t job_next_slice(const Job *job, int64_t previous);

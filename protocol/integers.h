@@ -11,8 +11,8 @@ static inline int64_t gm_clamp(int64_t value, int64_t low, int64_t high) {
   return value < low ? low : gm_min(value, high);
 }
 
-// For a count that is not negative, and a unit above 0.
-static inline int64_t gm_divide_up(int64_t count, int64_t unit) { return count / unit + (count % unit != 0); }
+// For a unit above 0.
+static inline int64_t gm_divide_up(int64_t count, int64_t unit) { return count / unit + (count % unit > 0); }
 static inline int64_t gm_round_up(int64_t count, int64_t unit) { return gm_divide_up(count, unit) * unit; }
 
 #endif

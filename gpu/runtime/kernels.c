@@ -190,8 +190,7 @@ void record_launch(struct JobPrivate *own, Kernel *kernel, Launch launch) {
   own->launches[at].count++;
 }
 
-bool job_launch(Job *job, Kernel *kernel, Launch launch, const void *args, size_t args_size) {
-  (void)args_size; // both back ends take the size from the kernel
+bool job_launch(Job *job, Kernel *kernel, Launch launch, const void *args) {
   struct JobPrivate *own = job->own;
   if (!job_may_go_on(job))
     return false;

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-static const double SLICE_SECONDS = 0.03, FASTEST_GROWTH = 8;
+static const double FASTEST_GROWTH = 8;
 
 int64_t job_next_slice(const Job *job, int64_t previous) {
   double scale = job->slice_seconds > 0 ? SLICE_SECONDS / job->slice_seconds : 1;

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { WARP = 32, LONGEST_FOR_A_WARP = 4096 };
+enum { LONGEST_FOR_A_WARP = 4096 };
 
 static void scale_channel(const Input *input, GmDtype dtype, const Scaling *scaling, int64_t first,
                           int64_t length) {
@@ -55,8 +55,7 @@ static void scale_on_gpu(Job *job, const Input *input, GmDtype dtype, Scaling sc
     scaling.offsets = job_uploaded(job, input->offsets, (scaling.series + 1) * 8);
   int team = scaling.length <= LONGEST_FOR_A_WARP ? WARP : SCALING_THREADS;
   int64_t blocks = gm_divide_up(scaling.series * scaling.channels * team, SCALING_THREADS);
-  job_launch(job, compile(job, input->dtype, dtype, team), (Launch){blocks, SCALING_THREADS}, &scaling,
-             sizeof scaling);
+  job_launch(job, compile(job, input->dtype, dtype, team), (Launch){blocks, SCALING_THREADS}, &scaling);
 }
 
 bool znormalise(Job *job, Input *input, int64_t series, GmDtype dtype) {

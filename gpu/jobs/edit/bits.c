@@ -4,7 +4,7 @@
 
 // Cells a second on an H100, estimated from the instructions for a cell.
 static const double LONE_THREAD_RATE = 2e9, BITS_RATE_A_PROCESSOR = 2e11, FORMULA_RATE_A_PROCESSOR = 4e10;
-static const double PREPARING_SECONDS = 6e-5, SLICE_SECONDS = 0.03;
+static const double PREPARING_SECONDS = 6e-5;
 
 // One pair runs within one slice, so larger tables go to the formula.
 static const double MOST_CELLS = 1 << 26;
@@ -112,7 +112,7 @@ static Slice advance(Job *job, Pairs *pairs) {
                                                   : gm_divide_up(editing->slice, threads) * threads;
   args->from = args->to;
   args->to = slice < editing->block_pairs - args->from ? args->from + slice : editing->block_pairs;
-  job_launch(job, editing->kernel, (Launch){editing->blocks, BIT_THREADS}, args, sizeof *args);
+  job_launch(job, editing->kernel, (Launch){editing->blocks, BIT_THREADS}, args);
   return args->to < editing->block_pairs ? SLICE_ENQUEUED : SLICE_LAST;
 }
 
@@ -155,7 +155,7 @@ static BitSide pack_side(Job *job, const Pairs *pairs, int side, Kernel *kernel,
   int64_t words = pass.count / WORD + MOST_WORDS + 2, offset_bytes = (side_count(pairs, side) + 1) * 8;
   void *packed = pass.out = job_alloc(job, words * planes * 4);
   long long *offsets = input->offsets ? job_uploaded(job, input->offsets, offset_bytes) : NULL;
-  job_launch(job, kernel, pass_launch(job, words), &pass, sizeof pass);
+  job_launch(job, kernel, pass_launch(job, words), &pass);
   return (BitSide){packed, offsets, input->shape[0]};
 }
 

@@ -207,7 +207,7 @@ static void run_watch(Job *job, const Monitors *monitors, Watch watch) {
   if (!monitors->kernel)
     watch_on_host(job, &watch);
   else if (blocks > 0)
-    job_launch(job, monitors->kernel, (Launch){blocks, WATCH_THREADS}, &watch, sizeof watch);
+    job_launch(job, monitors->kernel, (Launch){blocks, WATCH_THREADS}, &watch);
 }
 
 // H is half a step older than E.

@@ -8,7 +8,6 @@
 #include <string.h>
 
 enum {
-  WARP = 32,
   WIDEST_LOAD = 16,
   BLOCKS_A_PROCESSOR = 2,
   LONGEST_MARCH = 16,
@@ -197,10 +196,10 @@ static bool run(Job *job, Iteration *iteration) {
   Steps *args = &iteration->args;
   for (; job_may_go_on(job); args->from++) {
     if ((volume->after && args->from > 0) || (volume->before && args->from < args->to))
-      launch_team(job, &iteration->sweeps.team, iteration->module, "run_between", &args->work, sizeof *args);
+      launch_team(job, &iteration->sweeps.team, iteration->module, "run_between", &args->work);
     if (args->from == args->to)
       break;
-    job_launch(job, volume->kernel, volume->launch, curls, sizeof *curls);
+    job_launch(job, volume->kernel, volume->launch, curls);
     CurlState old = curls->from;
     curls->from = curls->to;
     curls->to = old;

@@ -67,7 +67,7 @@ static Module *compile(Job *job, const Product *p) {
 }
 
 static bool run(Job *job, const Match *match, const char *kernel, Launch launch) {
-  return job_launch(job, job_kernel(job, match->module, kernel), launch, match->own, sizeof(BandedProduct));
+  return job_launch(job, job_kernel(job, match->module, kernel), launch, match->own);
 }
 
 static bool prepare(Job *job, Match *match) {

@@ -31,7 +31,7 @@ static bool check_formula(Job *job, Iteration *iteration) {
     return false;
   if (gm_get(job->params, "until"))
     request.until = gm_text(gm_get(job->params, "until"));
-  request.record_length = (iteration->most_steps + iteration->args.every - 1) / iteration->args.every;
+  request.record_length = gm_divide_up(iteration->most_steps, iteration->args.every);
   if (!(iteration->program = program_check(&request, &job->error)))
     return false;
   job_warn(job, find_doubt(iteration->program, &(GmError){0}));
@@ -145,7 +145,7 @@ bool print_setup_and_finish(Job *job, Iteration *iteration, Text *out) {
 
 static void run_once(Job *job, Iteration *iteration, const Statement *list, const char *kernel) {
   if (list)
-    launch_team(job, &iteration->sweeps.team, iteration->module, kernel, &iteration->args.work, sizeof(Work));
+    launch_team(job, &iteration->sweeps.team, iteration->module, kernel, &iteration->args.work);
 }
 
 static bool all_have_converged(Job *job, Iteration *iteration) {
@@ -165,7 +165,7 @@ int64_t iteration_next_slice(Job *job, Iteration *iteration, int64_t previous) {
   if (previous > 0 && job_forced(job, "slice", 0) == 0)
     iteration->slice = job_next_slice(job, previous);
   int64_t steps = iteration->slice, stride = iteration->stride;
-  return steps > 1 || stride > 2 ? (steps + stride - 1) / stride * stride : steps;
+  return steps > 1 || stride > 2 ? gm_round_up(steps, stride) : steps;
 }
 
 bool iteration_run_afresh(Job *job, Iteration *iteration, int64_t steps) {

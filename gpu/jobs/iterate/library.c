@@ -162,7 +162,7 @@ static bool run(Job *job, Iteration *iteration) {
     for (const Part *part = staging->parts; part; part = part->next, number++) {
       if (has_stage(part))
         launch_team(job, &iteration->sweeps.team, iteration->module, operand("stage%d", number).text,
-                    &stage.steps.work, sizeof stage);
+                    &stage.steps.work);
       if (part->next)
         part->match.multiplier->multiply(job, &part->match);
     }

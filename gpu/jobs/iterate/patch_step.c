@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WARP = 32, MOST_SOURCES = 512 };
+enum { MOST_SOURCES = 512 };
 
 // Where a tap's value is.
 typedef struct {

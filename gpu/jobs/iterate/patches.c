@@ -208,8 +208,7 @@ static bool launch_passes(Job *job, Iteration *iteration) {
   patches->args.steps = iteration->args;
   if (patches->args.tickets)
     job_fill(job, patches->args.tickets, 0, sizeof(unsigned));
-  return launch_team(job, &team, patches->module, "run_passes", &patches->args.steps.work,
-                     sizeof patches->args);
+  return launch_team(job, &team, patches->module, "run_passes", &patches->args.steps.work);
 }
 
 // Telling a cell that diverges from one that stays NaN or infinite takes longer than a cheap step does, so

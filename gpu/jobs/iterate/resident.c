@@ -31,8 +31,7 @@ static bool prepare(Job *job, Iteration *iteration) {
 }
 
 static bool run(Job *job, Iteration *iteration) {
-  return launch_team(job, &iteration->sweeps.team, iteration->module, "run_steps", &iteration->args.work,
-                     sizeof iteration->args);
+  return launch_team(job, &iteration->sweeps.team, iteration->module, "run_steps", &iteration->args.work);
 }
 
 const IterationPlan resident_plan = {prepare, run};

@@ -57,7 +57,7 @@ static bool multiply(Job *job, const Match *match) {
   TensorProduct args = {p->left.cells, p->right.cells,  p->out,        p->left.stride, p->right.stride,
                         (int)p->rows,  (int)p->columns, (int)p->terms, job->status};
   return job_launch(job, job_kernel(job, match->module, "multiply"),
-                    (Launch){count_tiles(p), THREADS, (size_t)STAGES * STAGE_BYTES}, &args, sizeof args);
+                    (Launch){count_tiles(p), THREADS, (size_t)STAGES * STAGE_BYTES}, &args);
 }
 
 const Multiplier tensor_multiplier = {"the float64 tensor cores", suits, prepare, multiply};

@@ -4,7 +4,6 @@
 #include <math.h>
 
 enum {
-  WARP = 32,
   MOST_DEPTH = 64,
   DEPTH_OF_ONE_TILE = 256,
   REGISTERS = 65536,
@@ -187,8 +186,8 @@ static void try_chunks(const Model *model, Tiling *tiling, Tiling *best) {
   int64_t extent = model->stencil->extent[0], forced = job_forced(model->job, "chunk", 0);
   tiling->run_up = model->stale[tiling->depth][0][0];
   for (int64_t chunks = 1; chunks <= extent; chunks += 1 + chunks / 16) {
-    int64_t core = forced > 0 && forced < extent ? forced : (extent + chunks - 1) / chunks;
-    tiling->cut[0] = (Cut){0, 0, (int)core, (int)((extent + core - 1) / core)};
+    int64_t core = forced > 0 && forced < extent ? forced : gm_divide_up(extent, chunks);
+    tiling->cut[0] = (Cut){0, 0, (int)core, (int)gm_divide_up(extent, core)};
     if (core <= LONGEST_MARCH)
       try_teams(model, tiling, best);
     if (core < 8 || forced > 0)

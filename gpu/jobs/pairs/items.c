@@ -9,12 +9,12 @@ Launch pass_launch(const Job *job, int64_t units) {
   return (Launch){blocks < most ? blocks : most, PASS_THREADS};
 }
 
-static bool launch(Job *job, const char *kernel, Launch grid, const void *args, size_t size) {
+static bool launch(Job *job, const char *kernel, Launch grid, const void *args) {
   Text source = {0};
   job_start_source(job, &source);
   text_skeleton(&source, "pairs/arguments.h");
   text_skeleton(&source, "pairs/skeletons/prepare.cuh");
-  return job_launch(job, job_kernel(job, job_compile(job, &source), kernel), grid, args, size);
+  return job_launch(job, job_kernel(job, job_compile(job, &source), kernel), grid, args);
 }
 
 // ---- Copies
@@ -89,7 +89,7 @@ bool take_items(Job *job, Input *input, const int64_t *list, int64_t count, int 
                    element_bytes(input),
                    filler};
   if (job->executor == EXECUTOR_CUDA)
-    launch(job, "gather_items", pass_launch(job, count * PASS_THREADS), &gather, sizeof gather);
+    launch(job, "gather_items", pass_launch(job, count * PASS_THREADS), &gather);
   else if (job_ok(job))
     gather_on_host(&gather);
   adopt(input, gather.to, offsets, count);
@@ -109,7 +109,7 @@ static bool are_the_same(const Input inputs[2]) {
 
 static void note_letters(Job *job, LetterPass pass) {
   if (job->executor == EXECUTOR_CUDA)
-    launch(job, "note_letters", pass_launch(job, pass.count / 16), &pass, sizeof pass);
+    launch(job, "note_letters", pass_launch(job, pass.count / 16), &pass);
   else if (job_ok(job))
     for (int64_t at = 0; at < pass.count; at++)
       pass.out[pass.letters[at]] = 1;
@@ -153,7 +153,7 @@ static const void *recoded(Job *job, const Input *input, const uint8_t code[LETT
   LetterPass pass = pass_over(input, job_alloc(job, gm_dense_count(&input->values)));
   memcpy(pass.code, code, LETTERS);
   if (job->executor == EXECUTOR_CUDA)
-    launch(job, "recode_letters", pass_launch(job, pass.count / 16), &pass, sizeof pass);
+    launch(job, "recode_letters", pass_launch(job, pass.count / 16), &pass);
   else if (job_ok(job))
     for (int64_t at = 0; at < pass.count; at++)
       pass.out[at] = code[pass.letters[at]];

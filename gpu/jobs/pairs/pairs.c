@@ -65,7 +65,7 @@ static int64_t block_rows(const Job *job, const Pairs *pairs) {
   if (!pairs->has_top || rows <= most || rows == 0 || columns == 0)
     return rows;
   int64_t blocks = most < 1 ? rows : gm_divide_up(rows, most);
-  return (rows + blocks - 1) / blocks;
+  return gm_divide_up(rows, blocks);
 }
 
 static PairBatch *copy_of_whole(Pairs *pairs) {

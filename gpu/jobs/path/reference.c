@@ -132,8 +132,8 @@ static bool is_table_cell(const Walk *walk, Link link) {
 }
 
 static PathStep step_of(Link link) {
-  return (PathStep){link.table, (int)most(-INT32_MAX, least(link.at[0], INT32_MAX)),
-                    (int)most(-INT32_MAX, least(link.at[1], INT32_MAX))};
+  return (PathStep){link.table, (int)gm_max(-INT32_MAX, gm_min(link.at[0], INT32_MAX)),
+                    (int)gm_max(-INT32_MAX, gm_min(link.at[1], INT32_MAX))};
 }
 
 // Walks twice: to count the steps, and to write them.

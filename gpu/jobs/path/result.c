@@ -41,8 +41,8 @@ bool write_paths(Job *job, const Path *paths, int batch_rank, const int64_t *bat
     items *= all.shape[axis] = batch[axis];
   for (int64_t item = 0; item < items; item++) {
     int64_t count = list_cells(&paths[item], NULL);
-    shortest = least(shortest, count);
-    longest = most(longest, count);
+    shortest = gm_min(shortest, count);
+    longest = gm_max(longest, count);
   }
   bool are_alike = shortest >= longest;
   int64_t *cells = job_alloc_host(job, (are_alike ? items : 1) * longest * 2 * (int64_t)sizeof *cells);

@@ -119,7 +119,7 @@ static void print_constants(const Tracer *tracer, Text *out) {
   Passed passed = {program};
   any_table_read(program, program->body, note_passed, &passed);
   text_add(out, "#define PASSED %lluULL\nenum { WIDTH = %lld, MAY_NARROW = %d };\n", passed.tables,
-           (long long)t->size[1] / WARP_LANES, tracer->args.narrow_limit > 0);
+           (long long)t->size[1] / WARP, tracer->args.narrow_limit > 0);
 }
 
 void print_path_source(const Job *job, const Tracer *tracer, Text *out) {

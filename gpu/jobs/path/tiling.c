@@ -24,7 +24,7 @@ static bool note_read(const Statement *statement, const Expr *read, void *contex
   const int64_t *back = reach.back;
   for (int loop = 0; loop < 2; loop++) {
     reads->is_known[loop] &= known[loop];
-    reads->halo[loop] = most(reads->halo[loop], back[loop]);
+    reads->halo[loop] = gm_max(reads->halo[loop], back[loop]);
   }
   reads->looks_right |= back[1] < 0;
   bool may_be_in_row = back[0] == 0 && !(known[1] && back[1] <= 0);
@@ -33,7 +33,7 @@ static bool note_read(const Statement *statement, const Expr *read, void *contex
   else
     reads->has_serial_rows |= may_be_in_row;
   if (back[0] > 0 && back[1] < 0)
-    reads->skew = most(reads->skew, -back[1] / back[0] + 1);
+    reads->skew = gm_max(reads->skew, -back[1] / back[0] + 1);
   reads->fits_skew &= known[0] ? known[1] || back[0] == 0 : known[1] && back[1] >= 0;
   return false;
 }
@@ -107,21 +107,21 @@ static int64_t rows_of_wide_tile(const Job *job, const Tiling *tiling) {
 }
 
 static int64_t forced_size(const Job *job, const char *key, int64_t fallback, int64_t limit) {
-  return most(1, least(job_forced(job, key, fallback), limit));
+  return gm_max(1, gm_min(job_forced(job, key, fallback), limit));
 }
 
 static void choose_sizes(const Job *job, const Program *program, Tiling *tiling) {
   int64_t rows = most_places(program, 0), columns = most_places(program, 1);
-  int64_t even_width = pieces(columns, pieces(columns, TILE_SIDE));
+  int64_t even_width = gm_divide_up(columns, gm_divide_up(columns, TILE_SIDE));
   if (tiling->in_registers)
-    tiling->size[1] = WARP_LANES * pieces(forced_size(job, "path_columns", even_width, 512), WARP_LANES);
+    tiling->size[1] = WARP * gm_divide_up(forced_size(job, "path_columns", even_width, 512), WARP);
   else if (tiling->cuts_columns)
     tiling->size[1] = forced_size(job, "path_columns", even_width, columns);
   else
     tiling->size[1] = columns;
   int64_t tallest = tiling->cuts_columns ? TILE_SIDE : rows_of_wide_tile(job, tiling);
-  tiling->size[0] = forced_size(job, "path_rows", pieces(rows, pieces(rows, tallest)),
-                                tiling->in_registers ? least(rows, 256) : rows);
+  tiling->size[0] = forced_size(job, "path_rows", gm_divide_up(rows, gm_divide_up(rows, tallest)),
+                                tiling->in_registers ? gm_min(rows, 256) : rows);
 }
 
 static void measure_cell(const Program *program, Tiling *tiling) {
@@ -137,10 +137,10 @@ void choose_tiling(const Job *job, const Program *program, Tiling *tiling) {
   any_table_read(program, program->body, note_read, &reads);
   bool on_gpu = job->executor == EXECUTOR_CUDA;
   bool is_bounded = reads.is_known[0] && reads.halo[0] < most_places(program, 0) / 4 + DEEPEST_SQUARE_HALO;
-  int64_t depth = most(reads.halo[0], reads.halo[1]);
+  int64_t depth = gm_max(reads.halo[0], reads.halo[1]);
   measure_cell(program, tiling);
   tiling->budget = forced_size(
-      job, "path_bytes", least(on_gpu ? GPU_BUDGET : CPU_BUDGET, job_memory_limit(job) / 4), INT64_MAX / 4);
+      job, "path_bytes", gm_min(on_gpu ? GPU_BUDGET : CPU_BUDGET, job_memory_limit(job) / 4), INT64_MAX / 4);
   tiling->has_checkpoints = find_gathered(program, tiling) && is_bounded;
   tiling->cuts_columns =
       is_bounded && reads.is_known[1] && !reads.looks_right && depth <= DEEPEST_SQUARE_HALO;
@@ -159,12 +159,12 @@ void choose_tiling(const Job *job, const Program *program, Tiling *tiling) {
 TeamPlan choose_tile_team(const Job *job, const Tracer *tracer) {
   const Tiling *t = &tracer->tiling;
   if (t->in_registers)
-    return (TeamPlan){TEAM_BLOCK, WARP_LANES, INT32_MAX, WARP_LANES, INT32_MAX};
+    return (TeamPlan){TEAM_BLOCK, WARP, INT32_MAX, WARP, INT32_MAX};
   double cells = (double)t->size[0] * (double)t->size[1];
   double fronts = (double)(t->order == TILE_SKEWED ? t->size[0] * t->skew + t->size[1] : t->size[0]);
   bool is_alone = t->order == TILE_SERIAL || (t->cuts_columns && job->executor != EXECUTOR_CUDA);
   Load load = {cells * t->cell_cost, is_alone ? 1 : ceil(cells / fronts), fronts, 100};
-  int64_t abreast = least(pieces(most_places(tracer->program, 0), t->size[0]),
-                          pieces(most_places(tracer->program, 1), t->size[1]));
-  return choose_team(job, load, least(tracer->count, INT32_MAX) * abreast, INT64_MAX);
+  int64_t abreast = gm_min(gm_divide_up(most_places(tracer->program, 0), t->size[0]),
+                           gm_divide_up(most_places(tracer->program, 1), t->size[1]));
+  return choose_team(job, load, gm_min(tracer->count, INT32_MAX) * abreast, INT64_MAX);
 }

@@ -8,7 +8,7 @@
 #include <math.h>
 
 enum { LAUNCHES_BETWEEN_WAITS = 16, PLAIN_THREADS = 128, MOST_STEPS = 1 << 14, STEPS_FOR_A_PACKER = 16 };
-static const double SLICE_SECONDS = 0.02, WALK_INSTRUCTIONS = 1e7;
+static const double TRACING_SLICE_SECONDS = 0.02, WALK_INSTRUCTIONS = 1e7;
 
 typedef struct {
   int64_t first[2], last[2];
@@ -31,8 +31,9 @@ static int64_t place_of_index(const Tracer *tracer, int loop, int64_t index) {
 }
 
 static void launch_plainly(Job *job, Tracer *tracer, const char *name, int64_t threads) {
-  Launch launch = {job->executor == EXECUTOR_CUDA ? pieces(threads, PLAIN_THREADS) : threads, PLAIN_THREADS};
-  job_launch(job, job_kernel(job, tracer->module, name), launch, &tracer->args, sizeof tracer->args);
+  Launch launch = {job->executor == EXECUTOR_CUDA ? gm_divide_up(threads, PLAIN_THREADS) : threads,
+                   PLAIN_THREADS};
+  job_launch(job, job_kernel(job, tracer->module, name), launch, &tracer->args);
 }
 
 // ---- Levels
@@ -98,15 +99,15 @@ static void keep_to_window(const Tracer *tracer, int64_t *first, int64_t *end) {
   int64_t middle = direction[0] > 0 ? 0 : extent[1] - extent[0], period = size[0] + size[1];
   int64_t crossing = (origin[0] + origin[1] + tracer->args.diagonal) * size[1] - middle;
   int64_t reach = program->request.window + period + halo[0] + halo[1];
-  *first = most(*first, (crossing - reach) / period - origin[0]);
-  *end = least(*end, (crossing + reach) / period + 1 - origin[0]);
+  *first = gm_max(*first, (crossing - reach) / period - origin[0]);
+  *end = gm_min(*end, (crossing + reach) / period + 1 - origin[0]);
 }
 
 static void run_diagonal(Job *job, Tracer *tracer) {
   Tracing *args = &tracer->args;
   args->diagonal = tracer->progress->diagonal++;
-  int64_t first = most(0, args->diagonal + 1 - args->level.count[1]);
-  int64_t end = least(args->diagonal + 1, args->level.count[0]);
+  int64_t first = gm_max(0, args->diagonal + 1 - args->level.count[1]);
+  int64_t end = gm_min(args->diagonal + 1, args->level.count[0]);
   keep_to_window(tracer, &first, &end);
   if (first >= end)
     return;
@@ -114,10 +115,10 @@ static void run_diagonal(Job *job, Tracer *tracer) {
   args->work.end_item = (end - first) * args->slots;
   TeamPlan team = tracer->team;
   if (team.kind != TEAM_GRID) {
-    team.count = least(tracer->round.teams, args->work.end_item);
-    team.blocks = team.kind == TEAM_THREAD ? pieces(team.count, team.threads) : team.count;
+    team.count = gm_min(tracer->round.teams, args->work.end_item);
+    team.blocks = team.kind == TEAM_THREAD ? gm_divide_up(team.count, team.threads) : team.count;
   }
-  launch_team(job, &team, tracer->module, "run_tiles", &args->work, sizeof *args);
+  launch_team(job, &team, tracer->module, "run_tiles", &args->work);
 }
 
 // ---- Gathering what `return` reads, from its last place back
@@ -154,7 +155,7 @@ static void gather(Job *job, Tracer *tracer) {
   Places *left = &progress->to_gather;
   Tracing *args = &tracer->args;
   for (int loop = 0; loop < 2; loop++) {
-    args->gather_first[loop] = most(left->first[loop], args->level.first[loop] * args->tile[loop]);
+    args->gather_first[loop] = gm_max(left->first[loop], args->level.first[loop] * args->tile[loop]);
     args->gather_count[loop] = left->last[loop] + 1 - args->gather_first[loop];
   }
   int64_t before[2] = {args->gather_first[0] - left->first[0], args->gather_first[1] - left->first[1]};
@@ -230,8 +231,8 @@ static void double_room_for_steps(Job *job, Tracer *tracer) {
 }
 
 static int64_t steps_of_a_launch(const Job *job, const Tracer *tracer) {
-  int64_t limit = least(MOST_STEPS, (int64_t)(WALK_INSTRUCTIONS / tracer->tiling.cell_cost));
-  return most(1, least(job_forced(job, "path_steps", limit), limit));
+  int64_t limit = gm_min(MOST_STEPS, (int64_t)(WALK_INSTRUCTIONS / tracer->tiling.cell_cost));
+  return gm_max(1, gm_min(job_forced(job, "path_steps", limit), limit));
 }
 
 // Whether the round's walkers are all done.
@@ -244,13 +245,13 @@ static bool walk(Job *job, Tracer *tracer) {
   if (progress->longest == tracer->step_room / round->slots)
     double_room_for_steps(job, tracer);
   tracer->args.most_steps =
-      least(tracer->step_room / round->slots, progress->longest + steps_of_a_launch(job, tracer));
+      gm_min(tracer->step_room / round->slots, progress->longest + steps_of_a_launch(job, tracer));
   launch_plainly(job, tracer, "walk", round->slots * walker_lanes(job, tracer->program));
   if (!job_download(job, walkers, tracer->args.walkers, round->slots * (int64_t)sizeof *walkers))
     return false;
   int64_t done = 0;
   for (int64_t slot = 0; slot < round->slots; slot++) {
-    progress->longest = most(progress->longest, walkers[slot].count);
+    progress->longest = gm_max(progress->longest, walkers[slot].count);
     done += walkers[slot].is_done;
   }
   if (round->level_count > 1 && !done) {
@@ -279,7 +280,7 @@ static bool take_turn(Job *job, Tracer *tracer) {
 
 // Launches differ too much in length for the last slice to predict the next, so the clock ends it.
 Slice trace_slice(Job *job, Tracer *tracer) {
-  double end = clock_seconds() + SLICE_SECONDS;
+  double end = clock_seconds() + TRACING_SLICE_SECONDS;
   int between_waits = tracer->round.slots == 1 && tracer->tiling.cuts_columns ? LAUNCHES_BETWEEN_WAITS : 1;
   for (int turn = 1; job_ok(job) && (turn == 1 || clock_seconds() < end); turn++) {
     if (take_turn(job, tracer))

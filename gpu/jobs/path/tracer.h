@@ -10,7 +10,7 @@
 
 #include "gpu/jobs/path/arguments.h"
 
-enum { MAX_LEVELS = 24, WARP_LANES = 32 };
+enum { MAX_LEVELS = 24 };
 
 // The cells of a tile that are computed side by side: a row, a skewed line, or none.
 typedef enum { TILE_BY_ROWS, TILE_SKEWED, TILE_SERIAL } TileOrder;
@@ -74,10 +74,6 @@ struct Tracer {
   int64_t found_steps;
   Evaluator *tables; // the reference's
 };
-
-static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
-static inline int64_t pieces(int64_t whole, int64_t piece) { return (whole + piece - 1) / piece; }
 
 static inline int loop_axis(const Program *program, int loop) { return program->order.outer ^ loop; }
 

@@ -19,7 +19,7 @@ int walker_lanes(const Job *job, const Program *program) {
       !read_at_coords(program) && expr_find(program->finish->value, is_table_fold, (void *)program);
   for (const Statement *statement = program->body; statement; statement = statement->next)
     has_folds |= expr_find(statement->value, is_table_fold, (void *)program) != NULL;
-  return has_folds && job->executor == EXECUTOR_CUDA ? WARP_LANES : 1;
+  return has_folds && job->executor == EXECUTOR_CUDA ? WARP : 1;
 }
 
 // ---- Winners. Each function assigns the Link `to`, unless the winner is no read of a table.

@@ -5,7 +5,7 @@
 // each row), "wide" and "narrow" (columns), or on the CPU "strips"; and the keys read below.
 #include "gpu/jobs/reduce/reduce.h"
 
-enum { WARP = 32, LOAD_BYTES = 16 };
+enum { LOAD_BYTES = 16 };
 
 // The tuning table, measured on an H100.
 enum {

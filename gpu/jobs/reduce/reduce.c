@@ -175,7 +175,7 @@ static void launch_merge(Job *job, const State *state) {
   ReduceArgs merging = state->args;
   merging.group_shift = state->plan.merge_group_shift;
   if (state->merge)
-    job_launch(job, state->merge, state->plan.merge, &merging, sizeof merging);
+    job_launch(job, state->merge, state->plan.merge, &merging);
 }
 
 static Slice advance_window(Job *job, State *state) {
@@ -184,7 +184,7 @@ static Slice advance_window(Job *job, State *state) {
   if (windows_load_first(job, state->windows))
     return SLICE_ENQUEUED;
   bool ends_outputs = windows_aim(state->windows, &state->args);
-  job_launch(job, state->fold, state->plan.fold, &state->args, sizeof state->args);
+  job_launch(job, state->fold, state->plan.fold, &state->args);
   if (ends_outputs)
     launch_merge(job, state);
   return windows_move_on(job, state->windows) ? SLICE_ENQUEUED : SLICE_LAST;
@@ -206,7 +206,7 @@ static Slice advance(Job *job, void *opaque) {
     add_tallies(job, state);
   args->first_unit = args->end_unit;
   args->end_unit = units < total - args->first_unit ? args->first_unit + units : total;
-  job_launch(job, state->fold, state->plan.fold, args, sizeof *args);
+  job_launch(job, state->fold, state->plan.fold, args);
   if (args->end_unit < total)
     return SLICE_ENQUEUED;
   launch_merge(job, state);

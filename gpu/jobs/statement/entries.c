@@ -16,8 +16,6 @@ typedef struct {
 // The first of three kinds of derived array, for each matrix that a kept one gives: starts, columns, values.
 enum { AS_GIVEN = 1, TRANSPOSED = 4, PATTERN_TRANSPOSED = 7 };
 
-static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
-
 static void *value_at(const Matrix *m, int64_t entry) {
   return m->values + entry * (m->dtype == GM_FLOAT32 ? 4 : 8);
 }
@@ -51,9 +49,9 @@ static bool read_columns(Job *job, const GmDense *indices, const char *name, Mat
   for (int64_t from = 0; from < m->count && job_may_go_on(job); from += STRETCH) {
     int64_t stray = m->count;
 #pragma omp parallel for reduction(min : stray) if (m->count > WORTH_THREADS)
-    for (int64_t k = from; k < least(from + STRETCH, m->count); k++) {
+    for (int64_t k = from; k < gm_min(from + STRETCH, m->count); k++) {
       int64_t column = gm_load_integer(indices->dtype, given, k);
-      stray = column < 0 || column >= m->width ? least(stray, k) : stray;
+      stray = column < 0 || column >= m->width ? gm_min(stray, k) : stray;
       m->columns[k] = (int32_t)column;
     }
     if (stray < m->count)

@@ -7,7 +7,6 @@
 #include <math.h>
 
 enum {
-  WARP = 32,
   SECTOR = 8, // threads whose reads fill the least that memory delivers
   SHORTEST_FOLD = 16,
   SCRATCH_BYTES = 32768, // of a block, at most; see gather.cuh

@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-enum { WARP = 32 };
-
 int statement_rank(const Statement *statement) {
   int rank = 0;
   for (int axis = 0; axis < MAX_AXES; axis++)

@@ -8,7 +8,7 @@
 // Costs, in clock cycles of one multiprocessor or core.
 static const double GPU_INSTRUCTIONS_A_CYCLE = 64, LONE_THREAD_CYCLES = 8, BLOCK_BARRIER = 60,
                     GRID_BARRIER = 3000, CPU_BARRIER = 6000, FIRST_SLICE = 4e6;
-enum { WARP = 32, GRID_THREADS = 512, CELL_OVERHEAD = 6, MOST_THREADS_A_PROCESSOR = 2048 };
+enum { GRID_THREADS = 512, CELL_OVERHEAD = 6, MOST_THREADS_A_PROCESSOR = 2048 };
 
 Load load_of_statements(const Program *program, const Statement *list) {
   Load load = {.width = 1};
@@ -104,7 +104,7 @@ TeamPlan choose_team(const Job *job, Load load, int64_t items, int64_t most_team
   }
   int64_t count = clamped((double)teams, kind == TEAM_BLOCK ? 4 * room : room * threads);
   return kind == TEAM_BLOCK ? (TeamPlan){kind, threads, count, threads, count}
-                            : (TeamPlan){kind, threads, (count + threads - 1) / threads, 1, count};
+                            : (TeamPlan){kind, threads, gm_divide_up(count, threads), 1, count};
 }
 
 const char *describe_team(const Job *job, const TeamPlan *team) {
@@ -142,7 +142,7 @@ bool open_meeting(Job *job, const TeamPlan *team, Work *work) {
   return job_ok(job);
 }
 
-bool launch_team(Job *job, const TeamPlan *team, Module *module, const char *name, Work *args, size_t size) {
+bool launch_team(Job *job, const TeamPlan *team, Module *module, const char *name, Work *args) {
   Kernel *kernel = job_kernel(job, module, name);
   Launch launch = {team->blocks, team->threads, team->shared_bytes};
   args->teams = team->count;
@@ -152,5 +152,5 @@ bool launch_team(Job *job, const TeamPlan *team, Module *module, const char *nam
     launch.cooperative = true;
     job_fill(job, args->meeting.arrivals, 0, sizeof(unsigned));
   }
-  return job_launch(job, kernel, launch, args, size);
+  return job_launch(job, kernel, launch, args);
 }

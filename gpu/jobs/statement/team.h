@@ -39,7 +39,7 @@ bool open_meeting(Job *job, const TeamPlan *team, Work *work);
 int64_t meeting_bytes(const TeamPlan *team); // what that takes
 
 // `args` starts with a Work, and has `size` bytes.
-bool launch_team(Job *job, const TeamPlan *team, Module *module, const char *name, Work *args, size_t size);
+bool launch_team(Job *job, const TeamPlan *team, Module *module, const char *name, Work *args);
 
 // Roughly how many times this load fits in a short first slice; at least 1.
 int64_t first_slice(const Job *job, const TeamPlan *team, Load load, int64_t items);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { WARP = 32, MOST_BLOCKS = 1 << 22 };
+enum { MOST_BLOCKS = 1 << 22 };
 
 static Ranking ranking_of(const Top *top) {
   static const unsigned long long infinity[GM_DTYPE_COUNT] = {
@@ -104,7 +104,7 @@ static void play_round(Job *job, Kernel *kernel, int64_t rows, TopRound *round) 
   if (round->segments == 1)
     round->winning_values = job_alloc(job, winners * round->ranking.bytes);
   int threads = round->sorted / 2 < TOP_THREADS ? round->sorted / 2 : TOP_THREADS;
-  job_launch(job, kernel, (Launch){rows * round->segments, threads}, round, sizeof *round);
+  job_launch(job, kernel, (Launch){rows * round->segments, threads}, round);
   round->entrants = round->winners;
   round->count = round->segments * round->kept;
 }

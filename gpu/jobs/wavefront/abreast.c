@@ -51,7 +51,7 @@ static bool prepare(Job *job, Wavefront *wavefront) {
   const Program *program = tiles->program;
   Front *args = &wavefront->args;
   Load load = {item_instructions(tiles) * ITEMS_ABREAST / VECTOR_CELLS, 1};
-  wavefront->slots = (program->request.items + ITEMS_ABREAST - 1) / ITEMS_ABREAST;
+  wavefront->slots = gm_divide_up(program->request.items, ITEMS_ABREAST);
   tiles->team = choose_team(job, load, wavefront->slots, INT64_MAX);
   wavefront->round_steps = 1;
   wavefront->round_items = tiles->team.count;
@@ -73,8 +73,7 @@ static bool prepare(Job *job, Wavefront *wavefront) {
 
 static bool run(Job *job, Wavefront *wavefront) {
   const Tiles *tiles = wavefront->own;
-  return launch_team(job, &tiles->team, wavefront->module, "run_abreast", &wavefront->args.work,
-                     sizeof wavefront->args);
+  return launch_team(job, &tiles->team, wavefront->module, "run_abreast", &wavefront->args.work);
 }
 
 const WavefrontPlan abreast_plan = {prepare, run};

@@ -48,8 +48,7 @@ static bool prepare(Job *job, Wavefront *wavefront) {
 
 static bool run(Job *job, Wavefront *wavefront) {
   const Tiles *tiles = wavefront->own;
-  return launch_team(job, &tiles->team, wavefront->module, "run_diagonals", &wavefront->args.work,
-                     sizeof wavefront->args);
+  return launch_team(job, &tiles->team, wavefront->module, "run_diagonals", &wavefront->args.work);
 }
 
 const WavefrontPlan diagonals_plan = {prepare, run};

@@ -330,8 +330,7 @@ static bool prepare(Job *job, Wavefront *wavefront) {
 
 static bool run(Job *job, Wavefront *wavefront) {
   const Fronts *fronts = wavefront->own;
-  return launch_team(job, &fronts->sweeps.team, wavefront->module, "run_fronts", &wavefront->args.work,
-                     sizeof wavefront->args);
+  return launch_team(job, &fronts->sweeps.team, wavefront->module, "run_fronts", &wavefront->args.work);
 }
 
 const WavefrontPlan fronts_plan = {prepare, run};

@@ -146,7 +146,7 @@ static bool run(Job *job, Wavefront *wavefront) {
   if (has_bands(tiles))
     job_fill(job, wavefront->args.ticket, 0, 8);
   Launch launch = {blocks < tiles->most_blocks ? blocks : tiles->most_blocks, TILE_THREADS};
-  return job_launch(job, tiles->kernel, launch, &wavefront->args, sizeof wavefront->args);
+  return job_launch(job, tiles->kernel, launch, &wavefront->args);
 }
 
 const WavefrontPlan lanes_plan = {prepare, run};

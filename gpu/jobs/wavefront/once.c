@@ -19,7 +19,7 @@ bool compile_once(Job *job, Once *once, Text *start) {
 
 static void launch(Job *job, Once *once, const Frame *frame, const char *kernel) {
   Work work = {*frame, once->meeting, .end_item = frame->items};
-  launch_team(job, &once->sweeps.team, once->module, kernel, &work, sizeof work);
+  launch_team(job, &once->sweeps.team, once->module, kernel, &work);
 }
 
 void run_setup(Job *job, Once *once, const Frame *frame) {

@@ -71,7 +71,7 @@ static bool run(Job *job, Wavefront *wavefront) {
     job_fill(job, args->strips_done, 0, items * 4);
   job_fill(job, args->ticket, 0, 8);
   return job_launch(job, tiles->kernel, launch_for(job, tiles, items * (args->end_strip - args->first_strip)),
-                    args, sizeof *args);
+                    args);
 }
 
 const WavefrontPlan strips_plan = {prepare, run};

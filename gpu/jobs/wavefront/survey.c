@@ -67,7 +67,7 @@ static bool survey_on_gpu(Job *job, const Program *program, const Frame *frame, 
     Survey survey = survey_of(program, frame->data[i], i, found + i);
     int64_t blocks = survey.count / SURVEY_THREADS / 16 + 1;
     job_launch(job, kernels[read_as(program->arrays[i].dtype)],
-               (Launch){blocks < most_blocks ? blocks : most_blocks, SURVEY_THREADS}, &survey, sizeof survey);
+               (Launch){blocks < most_blocks ? blocks : most_blocks, SURVEY_THREADS}, &survey);
   }
   return job_download(job, proofs->findings, found, bytes);
 }

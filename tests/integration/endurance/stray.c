@@ -36,7 +36,7 @@ static Slice advance(Job *job, void *state) {
   text_append(&source, STRAY);
   Kernel *kernel = job_kernel(job, job_compile(job, &source), "stray");
   void *cells = job_alloc(job, sizeof(int));
-  job_launch(job, kernel, (Launch){1, 32}, &cells, sizeof cells);
+  job_launch(job, kernel, (Launch){1, 32}, &cells);
   return SLICE_LAST;
 }
 
