@@ -85,6 +85,16 @@ def steep_warping(product, count):
     return Row(work, kernel, "G cells/s", series.size**2, "4 operations a cell")
 
 
+def warping_with_channels(product, count):
+    series = np.random.default_rng(1).standard_normal((count, 128, 3), "f4")
+    costs = ((series[0][:, None] - series[-1]) ** 2).sum(2, dtype=float)
+    job = dict(x=series, y=series)
+    np.testing.assert_allclose(product.job("dtw", **job)["value"][0, -1] ** 2, least_walk_in_numpy(costs), 1e-4)
+    kernel = product.time(3, "dtw", **job)[1]
+    work = f"DTW with 3 channels, {count**2:,} pairs of 128"
+    return Row(work, kernel, "G cells/s", (count * 128) ** 2, "11 operations a cell")
+
+
 def least_walk_in_numpy(cost):
     """Row by row: the steps to the right become a running minimum."""
     row = np.cumsum(cost[0])
@@ -133,6 +143,7 @@ def rows(product, options):
     yield cheap_rows(product, 8192 if options.on_gpu else 2048)
     yield untuned(product, 1000 if options.on_gpu else 32)
     yield steep_warping(product, 1000 if options.on_gpu else 32)
+    yield warping_with_channels(product, 1000 if options.on_gpu else 32)
     yield least_walks(product, 1, 8192 if options.on_gpu else 512)
     yield least_walks(product, 1024 if options.on_gpu else 16, 256)
     yield dithering(product, 1, 4096 if options.on_gpu else 512)

@@ -1,5 +1,6 @@
 """Other stencils, each checked against the same rule on whole arrays, which is also the peer."""
 
+import itertools
 from typing import Any, Callable, Iterator, NamedTuple
 
 import numpy as np
@@ -36,6 +37,30 @@ def around(name: str, r: int = 1) -> str:
     return f"({name}[i-{r},j] + {name}[i+{r},j] + {name}[i,j-{r}] + {name}[i,j+{r}])"
 
 
+def lattice_boltzmann() -> Stencil:
+    """D2Q9, relaxed halfway in each step, with an array for each direction."""
+    moves = dict(zip("uabcdefgh", itertools.product((0, 1, -1), repeat=2)))
+    weights = {name: 4 ** (2 - abs(x) - abs(y)) / 36 for name, (x, y) in moves.items()}
+
+    def rule(*arrays: Callable) -> list:
+        came = {name: array(-x, -y) for array, (name, (x, y)) in zip(arrays, moves.items())}
+        rho = sum(came.values())
+        vx, vy = (sum(move[axis] * came[name] for name, move in moves.items()) / rho for axis in (0, 1))
+        along = {name: x * vx + y * vy for name, (x, y) in moves.items()}
+        rest = 1 - 1.5 * (vx**2 + vy**2)
+        return [(came[n] + weights[n] * rho * (rest + 3 * v + 4.5 * v**2)) / 2 for n, v in along.items()]
+
+    formula = f"edge {', '.join(moves)} = wrap\n"
+    formula += "".join(f"let p{name} = {name}[i-({x}),j-({y})]\n" for name, (x, y) in moves.items())
+    formula += """let rho = pu + pa + pb + pc + pd + pe + pf + pg + ph
+let vx = (pc + pd + pe - pf - pg - ph) / rho; let vy = (pa + pd + pg - pb - pe - ph) / rho
+let relax(p, w, v) = (p + w * rho * (1 - 1.5 * (vx^2 + vy^2) + 3 * v + 4.5 * v^2)) / 2
+"""
+    formula += ", ".join(f"{name}[i,j]" for name in moves) + " = "
+    formula += ", ".join(f"relax(p{n}, {weights[n]}, {x} * vx + {y} * vy)" for n, (x, y) in moves.items())
+    return Stencil("Lattice Boltzmann", formula, rule, "".join(moves), rim=0)
+
+
 STENCILS = [
     Stencil(
         "9-point",
@@ -65,6 +90,13 @@ STENCILS = [
     ),
     Stencil("Jacobi, odd size", f"u[i,j] = {around('u')} / 4", lambda u: [cross(u) / 4], extra=1),
     Stencil("Jacobi, wrapped", f"edge u = wrap; u[i,j] = {around('u')} / 4", lambda u: [cross(u) / 4], rim=0),
+    Stencil(
+        "3 x 3 window as a fold",
+        "edge u = wrap; u[i,j] = sum((2 + a) / 18 * u[i+a,j+b] for a in range(-1, 2), b in range(-1, 2))",
+        lambda u: [sum((2 + a) / 18 * u(a, b) for a in (-1, 0, 1) for b in (-1, 0, 1))],
+        rim=0,
+    ),
+    lattice_boltzmann(),
 ]
 
 
