@@ -89,7 +89,7 @@ const char *word_to_write(const char *name) {
       {"true", "1"},          {"False", "0"},
       {"false", "0"},         {"periodic", "wrap"},
       {"circular", "wrap"},   {"nearest", "clamp"},
-      {"replicate", "clamp"}, {"reflect", "mirror, which does not repeat the last cell"}};
+      {"replicate", "clamp"}, {"reflect", "mirror, which does not repeat the cell at the edge"}};
   for (size_t i = 0; i < sizeof words / sizeof *words; i++)
     if (!strcmp(name, words[i][0]))
       return words[i][1];

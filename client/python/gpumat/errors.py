@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 __all__ = [
     "Error", "BadRequest", "BadFormula", "OutOfBounds", "DivisionByZero", "Empty", "Diverged", "NotFound", "Forbidden",
     "TooLarge", "Busy", "Timeout", "Cancelled", "NoDevice", "OutOfMemory", "CompileFailed", "CudaError", "WorkerLost",
-    "NoDaemon", "NotConvergedWarning",
+    "NoDaemon", "NotConvergedWarning", "FormulaWarning",
 ]
 
 
