@@ -1,7 +1,7 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 # These start first, so that no core is left alone with a long test at the end.
-set(long_tests test_reduce_cases test_random_cases test_iterate_cases test_frozen test_path_cases
+set(long_tests test_failing test_reduce_cases test_random_cases test_iterate_cases test_frozen test_path_cases
                test_iterate_plan_cases test_daemon_supervision)
 
 # A cmocka program in bin/, registered with CTest.
