@@ -106,6 +106,7 @@ static int64_t rows_of_wide_tile(const Job *job, const Tiling *tiling) {
   return (int64_t)fmax(1, fmin(rows, 2048));
 }
 
+// `force` may give path_bytes (the budget), and path_rows and path_columns (a tile's size).
 static int64_t forced_size(const Job *job, const char *key, int64_t fallback, int64_t limit) {
   return gm_max(1, gm_min(job_forced(job, key, fallback), limit));
 }
