@@ -66,6 +66,10 @@ typedef enum { PLACE_STATEMENT, PLACE_INIT, PLACE_RETURN, PLACE_UNTIL } Place;
 Expr *resolve_expression(Checker *checker, const Syntax *syntax, Statement *statement, Place place,
                          int axis_link);
 Expr *resolve_edge(Checker *checker, const Syntax *syntax, int depth);
+
+// ---- misuse.c
+
+Expr *refuse_unknown(Checker *checker, const Syntax *syntax, const char *advice); // gives NULL
 bool check_index_count(Checker *checker, const Syntax *syntax, const Array *array);
 bool check_variable_name(Checker *checker, const Syntax *name);
 

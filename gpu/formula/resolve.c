@@ -1,7 +1,6 @@
 #include "gpu/formula/checker.h"
 
 #include "gpu/formula/arithmetic.h"
-#include "protocol/suggest.h"
 
 #include <math.h>
 #include <string.h>
@@ -32,19 +31,6 @@ static Expr *resolve(Resolver *r, const Syntax *syntax, const Scope *scope);
 
 #define REFUSED(r, span, ...) (REFUSE((r)->checker, span, __VA_ARGS__), (Expr *)NULL)
 
-bool check_variable_name(Checker *checker, const Syntax *name) {
-  const Name *taken = find_name(checker, name->name);
-  if (taken)
-    return REFUSE(checker, name->span, "'%s' names %s, so it cannot be an index; %s", name->name,
-                  taken->kind == NAME_LET ? "a let"
-                  : taken->input          ? "an input"
-                                          : "an array or scalar",
-                  "rename one of them (a longer name in brackets picks a cell)");
-  if (checker->program->request.kind == FORMULA_ITERATE && !strcmp(name->name, "t"))
-    return REFUSE(checker, name->span, "'t' is the step in iterate; choose another letter");
-  return true;
-}
-
 static Expr *needing_reals(Resolver *r, Expr *expr) {
   if (expr && r->place != PLACE_UNTIL && !r->checker->needs_reals) {
     r->checker->needs_reals = true;
@@ -72,26 +58,6 @@ static const char *name_behind(const Scope *scope, const char *name) {
     scope = found->argument_scope;
   }
   return name;
-}
-
-static Expr *refuse_unknown(Resolver *r, const Syntax *syntax, const char *advice) {
-  static const char *const words[] = {"inf", "nan", "pi", "size", "wrap", "clamp", "mirror"};
-  GmSuggestion suggestion = {.typed = {syntax->name, strlen(syntax->name)}};
-  for (int i = 0; i < r->checker->name_count; i++)
-    gm_suggestion_offer(&suggestion, r->checker->names[i].name);
-  for (size_t i = 0; syntax->kind != SYNTAX_INDEXED && function_at(i); i++)
-    gm_suggestion_offer(&suggestion, function_at(i)->name);
-  for (size_t i = 0; syntax->kind != SYNTAX_INDEXED && fold_name(i); i++)
-    gm_suggestion_offer(&suggestion, fold_name(i));
-  for (size_t i = 0; syntax->kind != SYNTAX_INDEXED && i < sizeof words / sizeof *words; i++)
-    gm_suggestion_offer(&suggestion, words[i]);
-  Span span = {syntax->span.text, syntax->span.start, syntax->span.start + (int)strlen(syntax->name)};
-  const char *way = (syntax->kind == SYNTAX_CALL ? way_to_write : word_to_write)(syntax->name);
-  if (way && syntax->kind != SYNTAX_INDEXED)
-    return REFUSED(r, span, "unknown name '%s'; write %s", syntax->name, way);
-  if (syntax->name[1] && gm_suggestion_is_close(&suggestion) && suggestion.distance > 0)
-    return REFUSED(r, span, "unknown name '%s'; did you mean '%s'?", syntax->name, suggestion.nearest);
-  return REFUSED(r, span, "unknown name '%s'; %s", syntax->name, advice);
 }
 
 // ---- Lets
@@ -139,32 +105,6 @@ static Expr *resolve_index(Resolver *r, const Syntax *syntax, const Scope *scope
 Expr *resolve_edge(Checker *checker, const Syntax *syntax, int depth) {
   Resolver bare = {checker, checker->program, NULL, PLACE_INIT, NONE, .in_edge = true, .depth = depth};
   return resolve(&bare, syntax, NULL);
-}
-
-static const char *advice_on_indices(const Checker *checker, const Syntax *syntax, const Array *array) {
-  int extra = syntax_count(syntax->parts) - array->rank;
-  const Syntax *first = syntax->parts->kind == SYNTAX_OPERATOR ? syntax->parts->parts : syntax->parts;
-  if (extra == 1 && checker->program->request.kind == FORMULA_ITERATE && first->kind == SYNTAX_NAME &&
-      !strcmp(first->name, "t"))
-    return "; time needs no index, since each step reads the values that the last one left";
-  return array->input && extra == -1 ? "; if its first axis is a batch, name it in batch" : "";
-}
-
-bool check_index_count(Checker *checker, const Syntax *syntax, const Array *array) {
-  int given = syntax_count(syntax->parts);
-  if (given != array->rank && given == 0)
-    return REFUSE(checker, syntax->span, "'%s' is an array; give it indices, as in %s[%.*s]", array->name,
-                  array->name, 2 * array->rank - 1, "i,j,k,l");
-  if (given != array->rank && array->rank == 0 && !array->input &&
-      checker->program->request.kind != FORMULA_CONDITION)
-    return REFUSE(checker, syntax->span,
-                  "'%s' is one number, as it was first assigned; an array has its indices "
-                  "everywhere, as in init a[i,j] = 0",
-                  array->name);
-  return given == array->rank ||
-         REFUSE(checker, syntax->span, "'%s' has %d %s, but %d %s here%s", array->name, array->rank,
-                array->rank == 1 ? "axis" : "axes", given, given == 1 ? "index" : "indices",
-                advice_on_indices(checker, syntax, array));
 }
 
 static bool may_read(Resolver *r, const Syntax *syntax, const Array *array) {
@@ -266,7 +206,7 @@ static Expr *resolve_built_in(Resolver *r, const Syntax *syntax) {
                : build_expr(r->program, OP_STEP, syntax->span, 0);
   if (r->place == PLACE_RETURN && !name[1])
     return resolve_free_index(r, syntax);
-  return refuse_unknown(r, syntax, advice_on_name(r, name));
+  return refuse_unknown(r->checker, syntax, advice_on_name(r, name));
 }
 
 static Expr *resolve_name(Resolver *r, const Syntax *syntax, const Scope *scope) {
@@ -367,7 +307,7 @@ static Expr *resolve_call(Resolver *r, const Syntax *syntax, const Scope *scope)
   if (!function && fold_named(syntax->name, &kind))
     return REFUSED(r, syntax->span, "%s needs a loop, as in %s(x[k] for k)", syntax->name, syntax->name);
   if (!function)
-    return refuse_unknown(r, syntax, "a function is defined with let");
+    return refuse_unknown(r->checker, syntax, "a function is defined with let");
   if (function->arity == TWO_OR_MORE)
     return resolve_chain(r, function->op, syntax, scope);
   if (function->arity != syntax_count(syntax->parts))
@@ -461,7 +401,7 @@ static Expr *resolve_bracketed(Resolver *r, const Syntax *syntax, const Scope *s
   if (name)
     return resolve_declared(r, syntax, name, scope);
   if (syntax->kind == SYNTAX_INDEXED)
-    return refuse_unknown(r, syntax, "give it as an input, or assign it");
+    return refuse_unknown(r->checker, syntax, "give it as an input, or assign it");
   return syntax->kind == SYNTAX_CALL ? resolve_call(r, syntax, scope) : resolve_fold(r, syntax, scope);
 }
 
