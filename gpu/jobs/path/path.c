@@ -5,6 +5,9 @@
 
 #include <math.h>
 
+// Most local paths in a batch are between unrelated sequences, and short however long those are.
+static const double LOCAL_STEPS = 16;
+
 // From corner to corner. Where `return` is a fold, the path may end anywhere, and a short sequence that is
 // sought in a long one should not count as long.
 double usual_steps(const Tracer *tracer, double rows, double columns) {
@@ -22,7 +25,9 @@ static double mean_places(const Program *program, int loop) {
 
 double path_reckoned_steps(const Tracer *tracer) {
   const Program *program = tracer->program;
-  return (double)tracer->count * ceil(usual_steps(tracer, mean_places(program, 0), mean_places(program, 1)));
+  double steps = ceil(usual_steps(tracer, mean_places(program, 0), mean_places(program, 1)));
+  double all = (double)tracer->count * steps;
+  return tracer->is_local ? fmin(all, steps + (double)tracer->count * LOCAL_STEPS) : all;
 }
 
 bool path_sizes_differ(const Tracer *tracer) {
@@ -42,7 +47,9 @@ Tracer *path_open(Job *job, const FormulaRequest *request, int64_t count) {
       program->arrays[i].storage = ARRAY_UNSTORED;
   tracer->program = program;
   tracer->count = count;
-  tracer->ends_anywhere = expr_find_op(program->finish->value, OP_FOLD) != NULL;
+  const Expr *fold = expr_find_op(program->finish->value, OP_FOLD);
+  tracer->ends_anywhere = fold != NULL;
+  tracer->is_local = fold && fold_loop_count(fold) > 1;
   choose_tiling(job, program, &tracer->tiling);
   tracer->team = choose_tile_team(job, tracer);
   job_reserve(job, 0, (double)count * sizeof(Path) + path_reckoned_steps(tracer) * sizeof(PathStep));

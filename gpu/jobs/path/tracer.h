@@ -70,7 +70,7 @@ struct Tracer {
   Walker *walkers;   // on the host
   Round round;
   struct Progress *progress;
-  bool ends_anywhere;
+  bool ends_anywhere, is_local; // `return` is a fold; and over both axes
   int64_t found_steps;
   Evaluator *tables; // the reference's
 };

@@ -2,6 +2,8 @@
 // start within the limit, and would run for minutes or more before they took the rest.
 #include "support/client.h"
 
+#include <string.h>
+
 enum { LONG = 1 << 20 };
 static const float ZEROS[3 * LONG];
 static const char WARP[] = "edge D = inf; D[-1,-1] = 0\n"
@@ -93,6 +95,21 @@ static void a_search_counts_as_long_as_what_it_seeks(void **state) {
   assert_int_equal(test_array(client, result, "path").shape[1], 3);
 }
 
+// As long as their sequences, these paths would take 47 MB.
+static void local_alignments_count_as_short(void **state) {
+  enum { COUNT = 200, LENGTH = 40 };
+  static uint8_t a[COUNT][LENGTH], b[COUNT][LENGTH];
+  memset(a, 'A', sizeof a);
+  memset(b, 'C', sizeof b);
+  for (int item = 0; item < COUNT; item++)
+    b[item][9] = 'A';
+  TestClient *client = ((Rig *)*state)->client;
+  const GmValue *result =
+      test_call(client, "align", "{a: %A, b: %A, mode: 'local', match: 1, mismatch: -1, path: true}",
+                TEST_ARRAY(GM_UINT8, a, COUNT, LENGTH), TEST_ARRAY(GM_UINT8, b, COUNT, LENGTH));
+  assert_true(gm_text_is(gm_item(gm_item(gm_get(result, "cigar"), COUNT - 1), COUNT - 1), "1="));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(records_count_twice),
@@ -104,6 +121,7 @@ int main(void) {
       cmocka_unit_test(cigars_count),
       cmocka_unit_test(a_path_keeps_within_the_limit),
       cmocka_unit_test(a_search_counts_as_long_as_what_it_seeks),
+      cmocka_unit_test(local_alignments_count_as_short),
   };
   return cmocka_run_group_tests(tests, start, stop);
 }
