@@ -139,13 +139,21 @@ static bool needs_cropping(const Program *program, const Array *array) {
   return !has_fixed_shape(program, array, program->request.items <= 1);
 }
 
+// With a stop rule, `steps` is only a cap, and often far beyond what the reply will hold.
+static bool may_end_early(const Job *job, const Program *program, const Array *array) {
+  bool is_record = false;
+  for (int axis = 0; axis < array->rank; axis++)
+    is_record |= program->dimensions[array->dimension[axis]].counts_records;
+  return is_record && (gm_get(job->params, "tol") || gm_get(job->params, "until"));
+}
+
 bool reserve_array(Job *job, const Program *program, int index) {
   const Array *array = &program->arrays[index];
   int64_t items = program->request.items;
   double bytes = (double)array_bytes(program, index, items);
   if (!has_fixed_shape(program, array, 0))
     job_reserve(job, 0, (double)items * 8 + (needs_cropping(program, array) ? bytes : 0));
-  return job_reserve_result(job, bytes);
+  return job_reserve_result(job, may_end_early(job, program, array) ? 0 : bytes);
 }
 
 bool write_array(Job *job, const Program *program, const Frame *frame, int index) {
@@ -153,6 +161,7 @@ bool write_array(Job *job, const Program *program, const Frame *frame, int index
   int64_t items = program->request.items;
   Padded padded = {job, program, index};
   bool is_fixed = has_fixed_shape(program, array, 0);
+  job->may_outgrow |= may_end_early(job, program, array);
   if (!is_fixed && frame->records && !(padded.records = job_downloaded(job, frame->records, items * 8)))
     return false;
   GmDense first = item_shape(&padded, 0), all = batch_shaped(program, array->dtype, frame->data[index]);

@@ -41,6 +41,14 @@ static void records_count_twice(void **state) {
           "u[i] = sin(u[i] + i); seen[t] = u[5]; return seen");
 }
 
+// At the cap of 100,000 steps, its reply would take another 20 MB.
+static void a_record_that_ends_early_counts_once(void **state) {
+  TestClient *client = ((Rig *)*state)->client;
+  const GmValue *result = test_call(client, "iterate", "{formula: %s, shape: [25], until: 'n == 3'}",
+                                    "u[i] = u[i] + 1; n = n + 1; film[t,i] = u[i]; return film");
+  assert_int_equal(test_array(client, result, "value").shape[0], 3);
+}
+
 static void the_plan_of_a_transport_counts(void **state) {
   static double cost[1100][1100];
   for (int i = 0; i < 1100; i++)
@@ -113,6 +121,7 @@ static void local_alignments_count_as_short(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(records_count_twice),
+      cmocka_unit_test(a_record_that_ends_early_counts_once),
       cmocka_unit_test(the_plan_of_a_transport_counts),
       cmocka_unit_test(the_probes_of_a_scene_count),
       cmocka_unit_test(the_values_of_a_batch_count),
