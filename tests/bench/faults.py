@@ -6,9 +6,12 @@ import subprocess
 import turns
 from report import Row
 
-LINES = (
-    ("from a faulty job to the next right answer", "from a device fault to the next right answer", "S6"),
+RECOVERY = "from a faulty job to the next right answer"
+LINES = (  # in the order printed
+    (RECOVERY, "from a first device fault to the next right answer", "S6"),
+    (RECOVERY, "from a later one, with a spare worker waiting", "S6"),
     ("pause in service after a fault", "the pause in service after a fault, with 8 clients at work", ""),
+    ("pause in service after a kill", "the same after the worker is killed", ""),
 )
 
 
@@ -19,6 +22,8 @@ def rows(product, options):
     command = [product.programs / "test_chaos", "gpu", "3"]
     done = subprocess.run(command, env=product.environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+    rest = done.stdout
     for line, work, goal in LINES:
-        median, longest = re.search(line + r": median (\d+) ms, longest (\d+) ms", done.stdout).groups()
-        yield Row(work, int(median) / 1e3, "ms", note=f"longest {longest} ms", goal=goal)
+        found = re.search(line + r": median (\d+) ms, longest (\d+) ms", rest)
+        rest = rest[found.end() :]
+        yield Row(work, int(found[1]) / 1e3, "ms", note=f"longest {found[2]} ms", goal=goal)

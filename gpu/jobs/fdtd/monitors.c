@@ -50,7 +50,7 @@ static int64_t filmed_steps(const Job *job, const SceneFormula *formula) {
     return steps;
   if (job->executor != EXECUTOR_CUDA || scene->rank == AXES)
     return 1;
-  double room = FILM_FILLS * (double)job->device->memory_bytes - bytes_without_film(scene);
+  double room = FILM_FILLS * (double)job_memory_limit(job) - bytes_without_film(scene);
   return (int64_t)fmax(1, fmin(room / (double)bytes, FEWEST_FILMED_STEPS));
 }
 

@@ -48,8 +48,7 @@ static bool suits(Job *job, const Match *match) {
       band_bytes + (MOST_BANDS + 4) * (int64_t)sizeof(int) > job->device->shared_bytes_per_block)
     return false;
   return job_forced(job, "bands",
-                    p->entries >= FEWEST_ENTRIES &&
-                        p->entries <= job->device->memory_bytes / ROOM_FOR_AN_ENTRY &&
+                    p->entries >= FEWEST_ENTRIES && p->entries <= job_memory_limit(job) / ROOM_FOR_AN_ENTRY &&
                         bands >= FEWEST_BANDS && bands * SHORTEST_SEGMENT <= CHUNK && is_scattered(match));
 }
 

@@ -98,7 +98,7 @@ static int64_t take_slice(Wavefront *wavefront) {
   Front *args = &wavefront->args;
   int64_t steps = wavefront->round_steps, left = wavefront->slots - args->work.end_item, rounds = 1;
   if (args->to == 0 || args->to == steps) {
-    int64_t rounds_left = (left + wavefront->round_items - 1) / wavefront->round_items;
+    int64_t rounds_left = gm_divide_up(left, wavefront->round_items);
     if (!wavefront->one_round_at_once && wavefront->slice >= steps)
       rounds = wavefront->slice / steps < rounds_left ? wavefront->slice / steps : rounds_left;
     args->work.first_item = args->work.end_item;

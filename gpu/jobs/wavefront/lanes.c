@@ -85,7 +85,7 @@ static Slots arrange_slots(const Tiles *tiles) {
     slots.stride[level] = axis ? 1 : request->batch[1];
   }
   int64_t multiple = tiles->lookup.expr ? slots_in_block(tiles) : 1;
-  slots.padded = (slots.count[1] + multiple - 1) / multiple * multiple;
+  slots.padded = gm_round_up(slots.count[1], multiple);
   return slots;
 }
 
@@ -98,7 +98,7 @@ static bool has_bands(const Tiles *tiles) {
 // Each block of a launch has scratch of its own, so with bands there are only so many.
 static int64_t open_borders(Job *job, Wavefront *wavefront, const Tiles *tiles, int64_t resident) {
   int64_t block_bytes = tile_rows(tiles) * passed_words(tiles) * 4 * (TILE_THREADS / tiles->shape.lanes);
-  int64_t needed = (wavefront->slots + slots_in_block(tiles) - 1) / slots_in_block(tiles);
+  int64_t needed = gm_divide_up(wavefront->slots, slots_in_block(tiles));
   double affordable = (double)job->device->memory_bytes / 32 / (double)(block_bytes + 1);
   int64_t blocks = (int64_t)fmax(1, fmin(fmin((double)needed, (double)resident), affordable));
   wavefront->args.ticket = job_alloc(job, 8);
@@ -142,10 +142,10 @@ static bool prepare(Job *job, Wavefront *wavefront) {
 static bool run(Job *job, Wavefront *wavefront) {
   const Tiles *tiles = wavefront->own;
   const Work *work = &wavefront->args.work;
-  int64_t blocks = (work->end_item - work->first_item + slots_in_block(tiles) - 1) / slots_in_block(tiles);
+  int64_t blocks = gm_divide_up(work->end_item - work->first_item, slots_in_block(tiles));
   if (has_bands(tiles))
     job_fill(job, wavefront->args.ticket, 0, 8);
-  Launch launch = {blocks < tiles->most_blocks ? blocks : tiles->most_blocks, TILE_THREADS};
+  Launch launch = {gm_min(blocks, tiles->most_blocks), TILE_THREADS};
   return job_launch(job, tiles->kernel, launch, &wavefront->args);
 }
 

@@ -212,8 +212,7 @@ void start_tile_source(const Job *job, const Tiles *tiles, Text *out) {
   text_add(
       out,
       "enum { BLOCK_THREADS = %d, GROUP = %d, WIDTH = %d, HEIGHT = %d, UNROLL = %d, LEAST_BLOCKS = %d };\n",
-      TILE_THREADS, tiles->shape.lanes, tiles->shape.columns, tiles->shape.rows,
-      1 << (job_forced(job, "doublings", tiles->is_paired ? 2 : 1) & 3),
+      TILE_THREADS, tiles->shape.lanes, tiles->shape.columns, tiles->shape.rows, tiles->is_paired ? 4 : 2,
       (int)(job_forced(job, "blocks", needs_registers ? 3 : 4) & 15));
   print_tile_cell(tiles, out);
   print_traffic(tiles, out);

@@ -104,24 +104,24 @@ static double lanes_seconds(const Job *job, const Tiles *tiles, TileShape shape,
   double each = group_instructions(tiles, shape, cell, mean_length(program, tiles->row_axis), bands);
   double by_work = blocks / job->device->processors * each * BUSY_CYCLES / CYCLES_A_SECOND;
   double cells = items * mean_length(program, 0) * mean_length(program, 1);
-  by_work = fmax(by_work, cells / WARP_LANES * accesses_of_cell(tiles, shape) * ACCESS_CYCLES /
+  by_work = fmax(by_work, cells / WARP * accesses_of_cell(tiles, shape) * ACCESS_CYCLES /
                               job->device->processors / CYCLES_A_SECOND);
   double longest = longest_block_seconds(tiles, shape, cell);
   return fmax(by_work + 0.2 * longest, longest * 2 * LONE_CYCLES / RESIDENT_WARPS / BUSY_CYCLES);
 }
 
 static double strips_seconds(const Job *job, const Tiles *tiles, TileShape shape, double cell) {
-  double width = (double)WARP_LANES * shape.columns,
+  double width = (double)WARP * shape.columns,
          items = (double)job_planned_items(job, tiles->program->request.items);
-  double strips = ceil((double)tile_columns(tiles) / width), chunk = (double)WARP_LANES / shape.rows;
+  double strips = ceil((double)tile_columns(tiles) / width), chunk = (double)WARP / shape.rows;
   double accesses = shape.rows * shape.columns * accesses_of_cell(tiles, shape),
          traffic = accesses * ACCESS_CYCLES;
   double instructions = shape.rows * (shape.columns * cell + ROW_INSTRUCTIONS / 2) + 60 / chunk +
                         accesses * ACCESS_INSTRUCTIONS;
   double alone = fmax(fmax(instructions * LONE_CYCLES, traffic), (shape.rows + shape.columns) * cell * 3.5) +
                  STEP_LATENCY;
-  double lag = WARP_LANES * RAMP_SLOWDOWN + 2 * chunk + 2 * VISIT_LATENCY / alone;
-  double steps = rows_run(tiles, (double)tile_rows(tiles), width) / shape.rows + WARP_LANES;
+  double lag = WARP * RAMP_SLOWDOWN + 2 * chunk + 2 * VISIT_LATENCY / alone;
+  double steps = rows_run(tiles, (double)tile_rows(tiles), width) / shape.rows + WARP;
   double schedulers = SCHEDULERS_A_PROCESSOR * job->device->processors,
          running = items * fmin(strips, ceil(steps / lag));
   double shared = fmax(alone, fmin(ceil(running / schedulers), RESIDENT_WARPS) * instructions * BUSY_CYCLES);
@@ -199,13 +199,13 @@ TileShape choose_tile_shape(Job *job, const Tiles *tiles) {
     most_columns =
         (int)fmax(1, fmin(MOST_PAIRED_COLUMNS, PAIRED_STATE_REGISTERS / fmax(1, held_words(tiles))));
   most_columns = forced.columns > 0 && forced.columns <= 2 * MOST_COLUMNS ? forced.columns : most_columns;
-  for (int lanes = 1; lanes <= WARP_LANES && !job_forces_plan(job, "strips"); lanes *= 2)
+  for (int lanes = 1; lanes <= WARP && !job_forces_plan(job, "strips"); lanes *= 2)
     for (int width = 1; width <= most_columns; width++)
       consider(&choice, (TileShape){false, lanes, width, 1});
   for (int width = 1; width <= most_columns && (width <= MOST_STRIP_COLUMNS || forced.columns) &&
                       !job_forces_plan(job, "lanes") && !tiles->lookup.expr;
        width += width < 4 ? width : 4)
     for (int rows = 1; rows <= 8 && (fits_step(tiles, rows * width, most_cells) || forced.rows); rows *= 2)
-      consider(&choice, (TileShape){true, WARP_LANES, width, rows});
+      consider(&choice, (TileShape){true, WARP, width, rows});
   return choice.best;
 }

@@ -112,7 +112,7 @@ static void arrange(const Job *job, Tiles *tiles) {
   tiles->is_paired = job_forced(job, "paired", job->device->architecture >= 90) && can_pair(tiles);
   tiles->bias = tiles->is_paired ? find_bias(tiles) : (Bias){0};
   // Alone, a cell would spend an instruction on widening its byte.
-  if (tiles->lookup.entry_bytes == 1 && !tiles->is_paired && tiles->lookup.letters <= WARP_LANES)
+  if (tiles->lookup.entry_bytes == 1 && !tiles->is_paired && tiles->lookup.letters <= WARP)
     tiles->lookup.entry_bytes = 4;
 }
 

@@ -8,13 +8,7 @@
 #include "gpu/jobs/wavefront/hoist.h"
 #include "gpu/jobs/wavefront/tally.h"
 
-enum {
-  MAX_TILE_TABLES = 10,
-  TILE_THREADS = 128,
-  WARP_LANES = 32,
-  TILE_SHARED_BYTES = 40 * 1024,
-  VECTOR_CELLS = 8
-};
+enum { MAX_TILE_TABLES = 10, TILE_THREADS = 128, TILE_SHARED_BYTES = 40 * 1024, VECTOR_CELLS = 8 };
 static const double TILE_SLICE_SECONDS = 0.03;
 
 // A table's value so many places before a cell, along the outer and the inner loop.
