@@ -3,10 +3,11 @@
 #include "gpu/jobs/wavefront/tally.h"
 
 // The fronts never visit the cells outside a window.
-static void print_fill(const Program *program, const Capture *capture, Text *out) {
-  Operand edge = print_expr(&(Printer){program, out}, program->arrays[capture->read->array].table_edge);
+static void print_fill(Printer *printer, const Capture *capture) {
+  const Program *program = printer->program;
+  Operand edge = print_expr(printer, program->arrays[capture->read->array].table_edge);
   bool is_cell = capture->is_fixed[0] && capture->is_fixed[1];
-  text_add(out, "FOR_SHARE(team, at, 0, %s) it->a%d[at] = %s;\n",
+  text_add(printer->out, "FOR_SHARE(team, at, 0, %s) it->a%d[at] = %s;\n",
            is_cell ? "1" : operand("it->n%d", program->table_dimension[capture->is_fixed[0]]).text,
            capture->array, edge.text);
 }
@@ -16,8 +17,9 @@ void print_front_returns(const Program *program, const Returns *returns, int gat
            table_number(program, program->array_count), gathered);
   print_tally(plan_tally(program, returns, program->order.outer, NULL), out);
   text_append(out, "INLINE void fill_captures(Item *it, Team *team) {\n");
+  Printer printer = {program, out};
   for (int i = 0; i < returns->capture_count && program->window != NONE; i++)
-    print_fill(program, &returns->captures[i], out);
+    print_fill(&printer, &returns->captures[i]);
   text_append(
       out,
       "}\nINLINE void store_captures(Item *it, i64 row, i64 column, Cell cell) {\nINDICES(row, column)\n");

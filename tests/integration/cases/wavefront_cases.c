@@ -129,6 +129,10 @@ static void cells_outside_a_window_are_the_edge(void **state) {
   assert_cells(on, result, "value", 0, 1, 50, 50, 1, 2, 51, 50, 50, 3, 52, 51);
   result = WAVEFRONT("edge D = 50; D[i,j] = i + j; return sum(D[i,j] for i, j)", "shape: [3, 4], window: 1");
   assert_cells(on, result, "value", 1 + 6 + 12);
+  // Two captured lines outside tiles, each filled with an edge that takes a conversion.
+  result = WAVEFRONT("edge D = 50; D[i,j] = D[i-1,j] + 1; D[0,j] = j; return D[0,end] + D[end,0] + D[1,1]",
+                     "shape: [9, 9], window: 1, dtype: 'int16', force: 'thread'");
+  assert_cells(on, result, "value", 50 + 50 + 2);
   if (is_reference(on))
     assert_contains(REFUSED(GM_OUT_OF_BOUNDS, "D[i,j] = 1", "shape: [2, 4], window: 1")->message, "window");
 }

@@ -68,12 +68,18 @@ static Footprint glance(const Options *options, TestClient *client) {
   return footprint;
 }
 
+static bool holds_more(Footprint now, Footprint before) {
+  return now.descriptors > before.descriptors || now.device_free < before.device_free;
+}
+
 // A job's memory and descriptors are given back just after its answer.
 static Footprint measure(const Options *options, Crowd *crowd, TestClient *client, const Footprint *hoped) {
   crowd_rest(crowd);
+  for (int i = 0; i < crowd->count;
+       i++) // so that each kept array has its copy on the device at both readings
+    caller_do(crowd->callers[i], WORK_KEPT);
   Footprint footprint = glance(options, client);
-  for (int tries = 0; hoped && footprint.descriptors > hoped->descriptors && tries < SETTLING_TRIES;
-       test_pause(&tries))
+  for (int tries = 0; hoped && holds_more(footprint, *hoped) && tries < SETTLING_TRIES; test_pause(&tries))
     footprint = glance(options, client);
   return footprint;
 }

@@ -1,7 +1,8 @@
 // Two jobs that only test builds have. A reduction with this `force` does the following in place of its work:
 //
 //   stray   launches a kernel that writes far outside its memory
-//   memory  gives the device's free bytes as its value
+//   memory  gives back the pool's idle blocks, as ten idle seconds would; its value is the device's free
+//   bytes
 #include "gpu/runtime/runtime.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names
@@ -43,7 +44,8 @@ static Slice advance(Job *job, void *state) {
 static bool finish(Job *job, void *state) {
   if (!job_forces_plan(job, "stray") && !job_forces_plan(job, "memory"))
     return reduce()->finish(job, state);
-  const Runtime *runtime = job->own->runtime;
+  Runtime *runtime = job->own->runtime;
+  pool_empty(&runtime->pool);
   gm_write_integer(job_result(job, "value"), runtime->backend->free_bytes(runtime->device));
   return true;
 }

@@ -16,7 +16,9 @@ typedef struct {
 
 static int start(void **state) {
   static Rig rig;
-  rig.daemon = test_daemon_start((TestDaemonOptions){.config = "[limits]\njob_bytes = 32M"});
+  static const char *const two_threads[] = {"OMP_NUM_THREADS=2", NULL}; // each has scratch of its own
+  rig.daemon = test_daemon_start(
+      (TestDaemonOptions){.config = "[limits]\njob_bytes = 32M", .environment = two_threads});
   rig.client = test_client_open(rig.daemon);
   *state = &rig;
   return 0;
