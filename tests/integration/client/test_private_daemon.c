@@ -78,6 +78,9 @@ static void a_killed_daemon_is_replaced(void **state) {
   pid_t first = daemon_pid(RUN(0, STATUS));
   kill(first, SIGKILL);
   assert_int_equal(test_wait_for_exit(first), 128 + SIGKILL);
+  // A worker that was just being started holds the socket until it runs or ends.
+  for (int tries = 0; waitpid(-1, NULL, WNOHANG) >= 0;)
+    test_pause(&tries);
   assert_int_not_equal(daemon_pid(RUN(0, STATUS)), first);
 }
 
