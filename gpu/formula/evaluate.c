@@ -80,7 +80,7 @@ int64_t item_extent(const Program *program, int dimension, int64_t item, const l
   return input->offsets[index + 1] - input->offsets[index];
 }
 
-static int64_t item_start(const Program *program, int index, int64_t item) {
+static int64_t first_element(const Program *program, int index, int64_t item) {
   const Array *array = &program->arrays[index];
   if (array->storage == ARRAY_PER_ITEM)
     return item * array_cells(program, index);
@@ -100,7 +100,7 @@ void evaluator_open(Evaluator *evaluator, const Program *program, const Frame *f
   for (int i = 0; i < program->array_count; i++)
     if (frame->data[i])
       evaluator->data[i] = (char *)frame->data[i] +
-                           item_start(program, i, item) * (int64_t)gm_dtype_size(program->arrays[i].dtype);
+                           first_element(program, i, item) * (int64_t)gm_dtype_size(program->arrays[i].dtype);
 }
 
 bool evaluator_is_stopped(Evaluator *evaluator) {

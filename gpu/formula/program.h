@@ -47,6 +47,15 @@ typedef struct {
   int codes;             // if not 0, the job has made every value at least 0 and less than this
 } Input;
 
+// In elements along the sequences' own axis.
+static inline int64_t item_start(const Input *input, int64_t item) {
+  return input->offsets ? input->offsets[item] : item * input->shape[0];
+}
+
+static inline int64_t item_length(const Input *input, int64_t item) {
+  return item_start(input, item + 1) - item_start(input, item);
+}
+
 typedef enum { FORMULA_ITERATE, FORMULA_WAVEFRONT, FORMULA_CONDITION } FormulaKind;
 
 typedef struct {

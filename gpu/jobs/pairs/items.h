@@ -6,15 +6,6 @@
 #include "gpu/job.h"
 #include "gpu/jobs/pairs/arguments.h"
 
-// In elements along the sequences' own axis.
-static inline int64_t item_start(const Input *input, int64_t item) {
-  return input->offsets ? input->offsets[item] : item * input->shape[0];
-}
-
-static inline int64_t item_length(const Input *input, int64_t item) {
-  return item_start(input, item + 1) - item_start(input, item);
-}
-
 static inline int64_t shortest_item(const Input *input) {
   return input->offsets ? input->shortest : input->shape[0];
 }

@@ -13,14 +13,10 @@ typedef struct {
   int64_t step; // of length, from one class to the next
 } Lengths;
 
-static int64_t length_at(const Input *input, int64_t place) {
-  return input->offsets[place + 1] - input->offsets[place];
-}
-
 // Class 0 has the longest, and `classes` those without cells.
 static int64_t class_of(const Lengths *lengths, int64_t classes, int64_t place) {
-  int64_t length = length_at(lengths->inputs[0], place);
-  bool is_empty = length == 0 || (lengths->inputs[1] && length_at(lengths->inputs[1], place) == 0);
+  int64_t length = item_length(lengths->inputs[0], place);
+  bool is_empty = length == 0 || (lengths->inputs[1] && item_length(lengths->inputs[1], place) == 0);
   return is_empty ? classes : classes - 1 - length / lengths->step;
 }
 

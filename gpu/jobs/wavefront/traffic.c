@@ -42,7 +42,7 @@ double accesses_of_cell(const Tiles *tiles, TileShape shape) {
 }
 
 int own_input_words(const Tiles *tiles) {
-  return tiles->scattered ? (own_bytes(tiles) + WORD_BYTES - 1) / WORD_BYTES : 0;
+  return tiles->scattered ? (int)gm_divide_up(own_bytes(tiles), WORD_BYTES) : 0;
 }
 
 const char *own_input_type(const Tiles *tiles) {

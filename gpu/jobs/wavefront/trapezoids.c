@@ -30,8 +30,7 @@ static TeamPlan plan_blocks(const Job *job, int64_t columns, int64_t overlap) {
   int threads = FEWEST_THREADS;
   while (threads < MOST_THREADS && (threads - 2 * overlap) * processors < columns)
     threads += WARP;
-  int64_t blocks = (columns + threads - 2 * overlap - 1) / (threads - 2 * overlap);
-  blocks = blocks < 8 * processors ? blocks : 8 * processors;
+  int64_t blocks = gm_min(gm_divide_up(columns, threads - 2 * overlap), 8 * processors);
   return (TeamPlan){TEAM_GRID, threads, blocks, blocks * threads, 1};
 }
 
