@@ -19,6 +19,8 @@ typedef struct {
 } StopRule;
 
 typedef struct Iteration Iteration;
+typedef struct Ends Ends;
+typedef enum { END_SETUP, END_FINISH, END_COUNT } End;
 
 typedef struct {
   bool (*prepare)(Job *job, Iteration *iteration);
@@ -34,7 +36,8 @@ struct Iteration {
   Steps args;
   const IterationPlan *plan; // NULL for the reference
   Sweeps sweeps;
-  Module *module; // has run_setup and run_finish, whichever the plan
+  Module *module;
+  Ends *ends;     // NULL for a plan that has no setup or finish
   int64_t slice;  // steps in the next launch
   int64_t stride; // which should be a multiple of this
   void *own;      // the plan's
@@ -82,9 +85,11 @@ bool measure_watched_arrays(Iteration *iteration);
 // Prints change.h, with the rule's norm and type.
 void print_change(const Iteration *iteration, Text *out);
 
-// Starts the source of `module`: the team, and the kernels for setup and finish. Spares for them are added
-// first.
+// Opens the frame, and starts the source of `module`: the team and, unless they get a module of their own,
+// the kernels for setup and finish. The step's spares must have been added.
 bool print_setup_and_finish(Job *job, Iteration *iteration, Text *out);
+void announce_ends(Job *job, const Ends *ends); // in run.plan and fills_device
+bool run_end(Job *job, Iteration *iteration, End end);
 
 // The whole job, setup and finish too.
 bool open_reference(Job *job, Iteration *iteration);

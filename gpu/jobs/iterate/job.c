@@ -4,6 +4,7 @@
 #include "gpu/formula/build.h"
 #include "gpu/formula/doubts.h"
 #include "gpu/formula/unroll.h"
+#include "gpu/jobs/iterate/parts.h"
 #include "gpu/jobs/statement/faults.h"
 #include "gpu/jobs/statement/request.h"
 #include "gpu/jobs/statement/sparse.h"
@@ -94,7 +95,8 @@ bool iteration_open(Job *job, Iteration *iteration) {
     iteration->slice = iteration->stride = 1;
     return open_frame(job, program, 1, &iteration->args.work.frame) && open_reference(job, iteration);
   }
-  if (!unroll_short_folds(program) || !hoist_work(job, iteration))
+  if (!unroll_short_folds(program) || !hoist_work(job, iteration) ||
+      !lift_products(job, iteration, &program->setup) || !lift_products(job, iteration, &program->finish))
     return false;
   Load load = load_of_statements(program, program->body);
   TeamPlan team = choose_team(job, load, program->request.items, INT64_MAX);
@@ -105,7 +107,9 @@ bool iteration_open(Job *job, Iteration *iteration) {
     return false;
   job->fills_device =
       team.blocks > 1 || iteration->sweeps.team.blocks > 1; // the plan may have chosen another team
-  return open_meeting(job, &iteration->sweeps.team, &iteration->args.work);
+  if (iteration->ends)
+    announce_ends(job, iteration->ends);
+  return open_meeting(job, &iteration->sweeps.team, &iteration->args.work.meeting);
 }
 
 bool iteration_reserve_results(Job *job, const Iteration *iteration) {
@@ -128,24 +132,6 @@ bool iteration_reserve_results(Job *job, const Iteration *iteration) {
 static bool plan(Job *job, void *state) {
   return read_steps(job, state) && check_formula(job, state) && add_history(job, state) &&
          iteration_open(job, state) && iteration_reserve_results(job, state);
-}
-
-bool print_setup_and_finish(Job *job, Iteration *iteration, Text *out) {
-  Sweeps *sweeps = &iteration->sweeps;
-  const Program *program = iteration->program;
-  // Memory is taken before compiling, so that a job too large is refused at once.
-  if (!prepare_sweeps(sweeps, program->setup) || !prepare_sweeps(sweeps, program->finish) ||
-      !open_frame(job, program, 1, &iteration->args.work.frame))
-    return false;
-  print_team(job, program, &sweeps->team, out);
-  print_once_kernel(sweeps, program->setup, "run_setup", out);
-  print_once_kernel(sweeps, program->finish, "run_finish", out);
-  return true;
-}
-
-static void run_once(Job *job, Iteration *iteration, const Statement *list, const char *kernel) {
-  if (list)
-    launch_team(job, &iteration->sweeps.team, iteration->module, kernel, &iteration->args.work);
 }
 
 static bool all_have_converged(Job *job, Iteration *iteration) {
@@ -196,15 +182,16 @@ Slice iteration_advance(Job *job, void *state) {
     reference_iterate(job, iteration);
     return SLICE_LAST;
   }
-  if (args->to == 0)
-    run_once(job, iteration, program->setup, "run_setup");
+  if (args->to == 0 && program->setup)
+    run_end(job, iteration, END_SETUP);
   bool is_done = iteration->most_steps == 0 || (args->to > 0 && all_have_converged(job, iteration));
   if (!is_done)
     run_slice(job, iteration);
   if (!is_done && args->to < iteration->most_steps)
     return SLICE_ENQUEUED;
   args->work.frame.records = args->progress.records;
-  run_once(job, iteration, program->finish, "run_finish");
+  if (program->finish)
+    run_end(job, iteration, END_FINISH);
   return SLICE_LAST;
 }
 

@@ -3,8 +3,8 @@
 #define GPUMAT_GPU_JOBS_ITERATE_LIBRARY_H
 
 typedef struct {
-  Steps steps;  // `from` is the step
-  void *change; // what its earlier stages measured; zeros before the first
+  Steps steps;   // `from` is the step
+  void *changes; // a Share for each item: what its earlier stages measured; zeros before the first
 } Stage;
 
 #endif

@@ -11,19 +11,24 @@ enum { THINNEST = 16, LONG_ROW_SHARE = 1 << 14 };
 
 static int slot_on(const Expr *read, int axis) { return read->args[axis]->variables->slot; }
 
-static int64_t length_of(const Program *program, const Expr *read, int axis) {
-  return program->dimensions[program->arrays[read->array].dimension[axis]].size;
+static const Dimension *dimension_of(const Program *program, const Expr *read, int axis) {
+  return &program->dimensions[program->arrays[read->array].dimension[axis]];
 }
 
-// Whether it reads an array of this rank whole, with the fold's variable on just one axis.
+static int64_t length_of(const Program *program, const Expr *read, int axis) {
+  return dimension_of(program, read, axis)->size;
+}
+
+// Whether it reads an array of this rank and of a fixed shape whole, with the fold's variable on just one
+// axis.
 static bool is_factor(const Program *program, const Expr *read, int rank, int slot, GmDtype dtype) {
   if (read->op != OP_READ || read->count != 2 * rank)
     return false;
   int uses = 0;
   for (int axis = 0; axis < rank; axis++) {
-    int64_t length = length_of(program, read, axis);
-    if (read->args[axis]->op != OP_VARIABLE || !index_is_inside(program, read, axis) || length < 1 ||
-        length > INT32_MAX)
+    const Dimension *dimension = dimension_of(program, read, axis);
+    if (read->args[axis]->op != OP_VARIABLE || !index_is_inside(program, read, axis) || dimension->size < 1 ||
+        dimension->size > INT32_MAX || dimension->ragged_array != NONE || dimension->counts_records)
       return false;
     uses += slot_on(read, axis) == slot;
   }
@@ -96,17 +101,23 @@ static const Multiplier CBLAS = {"CBLAS", suits_library, prepare_library, call_l
 
 // ---- Any multiplier
 
-bool match_product(Job *job, const Program *program, const Expr *fold, Match *match) {
+static bool needs_converting(const Program *program, const Match *match) {
+  return match->entries &&
+         (match->entries->is_pattern || program->arrays[match->left].dtype != match->product.dtype);
+}
+
+bool match_product(Job *job, const Program *program, const Expr *fold, bool repeats, Match *match) {
   if (fold->op != OP_FOLD || fold->fold != FOLD_SUM || fold->type == TYPE_INT || fold_loop_count(fold) > 1 ||
       fold->args[FOLD_CONDITION] || fold->args[FOLD_BODY]->op != OP_MULTIPLY)
     return false;
   *match = (Match){{fold->type == TYPE_F32 ? GM_FLOAT32 : GM_FLOAT64}};
   const Expr *driver = fold_driver(program, fold);
-  if (!(driver ? match_sparse(program, fold, driver, match) : match_dense(program, fold, match)))
+  if (!(driver ? match_sparse(program, fold, driver, match) : match_dense(program, fold, match)) ||
+      (!repeats && needs_converting(program, match)))
     return false;
   bool on_gpu = job->executor == EXECUTOR_CUDA;
   match->multiplier = driver ? &band_multiplier : &tensor_multiplier;
-  if (on_gpu && match->multiplier->suits(job, match))
+  if (on_gpu && (repeats || !driver) && match->multiplier->suits(job, match))
     return true;
   match->multiplier = !on_gpu ? &CBLAS : driver ? &CUSPARSE : &CUBLAS;
   return match->multiplier->suits(job, match);
@@ -134,7 +145,7 @@ bool place_product(Job *job, const Program *program, const Frame *frame, int tar
     p->indices = frame->data[left->columns];
     if (match->entries->is_pattern && match->multiplier == &band_multiplier)
       p->left.cells = NULL;
-    else if (match->entries->is_pattern || left->dtype != p->dtype)
+    else if (needs_converting(program, match))
       p->left.cells = converted_values(job, left->input, p->dtype);
   }
   return job_ok(job) && match->multiplier->prepare(job, match);

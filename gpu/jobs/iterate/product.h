@@ -27,8 +27,8 @@ struct Match {
 };
 
 // False unless the fold is a product that some multiplier suits. The result has an axis for each index that
-// the fold uses, in order.
-bool match_product(Job *job, const Program *program, const Expr *fold, Match *match);
+// the fold uses, in order. Only one that `repeats` is worth sorting or converting a sparse matrix for.
+bool match_product(Job *job, const Program *program, const Expr *fold, bool repeats, Match *match);
 
 // Gives it the arrays' memory, and readies its multiplier.
 bool place_product(Job *job, const Program *program, const Frame *frame, int target, Match *match);

@@ -19,7 +19,7 @@ enum {
 static const double LEAST_USE = 0.93; // of the device's turns: a library has other tiles to choose from
 
 static int64_t count_tiles(const Product *p) {
-  return ((p->rows - 1) / TILE_ROWS + 1) * ((p->columns - 1) / TILE_COLUMNS + 1);
+  return gm_divide_up(p->rows, TILE_ROWS) * gm_divide_up(p->columns, TILE_COLUMNS);
 }
 
 // Other models of the same architecture have their float64 cut down.

@@ -340,7 +340,7 @@ bool prepare_tracing(Job *job, Tracer *tracer) {
     return false;
   if (tracer->items || tracer->turns)
     upload_items(job, tracer);
-  if (!allocate_rounds(job, tracer) || !open_meeting(job, &tracer->team, &args->work))
+  if (!allocate_rounds(job, tracer) || !open_meeting(job, &tracer->team, &args->work.meeting))
     return false;
   Text source = {0};
   print_path_source(job, tracer, &source);

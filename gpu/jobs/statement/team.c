@@ -46,6 +46,18 @@ static double cycles(const Job *job, TeamKind kind, Load load, int64_t items) {
               ceil(n / processors) * (share + load.barriers * BLOCK_BARRIER / 8));
 }
 
+double team_cycles(const Job *job, const TeamPlan *team, Load load, int64_t items) {
+  double n = (double)job_planned_items(job, items), processors = job->device->processors;
+  double blocks = team->kind == TEAM_GRID    ? (double)team->blocks
+                  : team->kind == TEAM_BLOCK ? n
+                                             : n / team->threads;
+  double pace = job->executor == EXECUTOR_CUDA
+                    ? fmin(blocks * team->threads / LONE_THREAD_CYCLES,
+                           fmin(ceil(blocks), processors) * GPU_INSTRUCTIONS_A_CYCLE)
+                    : fmin(blocks, processors);
+  return n > 0 ? n * load.instructions / pace : 0;
+}
+
 bool job_forces_team(const Job *job) {
   return job_forces_plan(job, "thread") || job_forces_plan(job, "block") || job_forces_plan(job, "grid");
 }
@@ -135,10 +147,10 @@ int64_t meeting_bytes(const TeamPlan *team) {
   return team->kind == TEAM_GRID ? (int64_t)sizeof(unsigned) + 2 * team->blocks * (int64_t)sizeof(Share) : 0;
 }
 
-bool open_meeting(Job *job, const TeamPlan *team, Work *work) {
+bool open_meeting(Job *job, const TeamPlan *team, Meeting *meeting) {
   if (team->kind == TEAM_GRID)
-    work->meeting = (Meeting){job_alloc(job, sizeof(unsigned)),
-                              job_alloc(job, 2 * team->blocks * (int64_t)sizeof(Share))};
+    *meeting = (Meeting){job_alloc(job, sizeof(unsigned)),
+                         job_alloc(job, 2 * team->blocks * (int64_t)sizeof(Share))};
   return job_ok(job);
 }
 

@@ -26,6 +26,10 @@ typedef struct {
 } TeamPlan;
 
 Load load_of_statements(const Program *program, const Statement *list);
+static inline Load heavier_load(Load a, Load b) { return a.instructions > b.instructions ? a : b; }
+
+// Roughly how long a team's threads take over the load of all items, leaving out barriers.
+double team_cycles(const Job *job, const TeamPlan *team, Load load, int64_t items);
 
 // `force` may name thread, block or grid. There are never more teams than `most_teams`.
 TeamPlan choose_team(const Job *job, Load load, int64_t items, int64_t most_teams);
@@ -35,7 +39,7 @@ const char *describe_team(const Job *job, const TeamPlan *team);
 // Starts a source with all that a team kernel needs, up to its statements.
 void print_team(const Job *job, const Program *program, const TeamPlan *team, Text *out);
 
-bool open_meeting(Job *job, const TeamPlan *team, Work *work);
+bool open_meeting(Job *job, const TeamPlan *team, Meeting *meeting);
 int64_t meeting_bytes(const TeamPlan *team); // what that takes
 
 // `args` starts with a Work, and has `size` bytes.

@@ -310,7 +310,8 @@ static bool prepare(Job *job, Wavefront *wavefront) {
   if (!fronts || !unstore_tables(program) || !choose_fronts(job, program, fronts))
     return false;
   const TeamPlan *team = &fronts->sweeps.team;
-  if (!open_wavefront_frame(job, wavefront, team->count) || !open_meeting(job, team, &wavefront->args.work))
+  if (!open_wavefront_frame(job, wavefront, team->count) ||
+      !open_meeting(job, team, &wavefront->args.work.meeting))
     return false;
   wavefront->round_items = team->count;
   wavefront->round_steps = front_count(program, fronts->kind, fronts->skew);

@@ -1,8 +1,7 @@
 #include "gpu/jobs/wavefront/once.h"
 
 bool plan_once(Job *job, Program *program, const Statement *finish, Once *once) {
-  Load before = load_of_statements(program, program->setup), after = load_of_statements(program, finish);
-  Load load = before.instructions > after.instructions ? before : after;
+  Load load = heavier_load(load_of_statements(program, program->setup), load_of_statements(program, finish));
   *once = (Once){
       {job, program, choose_team(job, load, program->request.items, INT64_MAX)}, program->setup, finish};
   return prepare_sweeps(&once->sweeps, once->setup);
@@ -11,10 +10,7 @@ bool plan_once(Job *job, Program *program, const Statement *finish, Once *once) 
 bool compile_once(Job *job, Once *once, Text *start) {
   print_once_kernel(&once->sweeps, once->setup, "run_setup", start);
   print_once_kernel(&once->sweeps, once->finish, "run_finish", start);
-  Work work = {0};
-  bool is_open = (once->module = job_compile(job, start)) && open_meeting(job, &once->sweeps.team, &work);
-  once->meeting = work.meeting;
-  return is_open;
+  return (once->module = job_compile(job, start)) && open_meeting(job, &once->sweeps.team, &once->meeting);
 }
 
 static void launch(Job *job, Once *once, const Frame *frame, const char *kernel) {

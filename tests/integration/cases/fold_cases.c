@@ -6,16 +6,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void assert_same(const TestExecutor *on, const GmValue *result, const GmValue *oracle,
-                        double tolerance) {
-  GmDense wanted = test_array(on->client, oracle, "value");
+static void assert_same_array(const TestExecutor *on, const GmValue *result, const GmValue *oracle,
+                              const char *key, double tolerance) {
+  GmDense wanted = test_array(on->client, oracle, key);
   int64_t count = gm_dense_count(&wanted);
   double *cells = whole_numbers(count, 1, 0);
   for (int64_t i = 0; i < count; i++)
     cells[i] = gm_load_real(wanted.dtype, wanted.data, i);
-  check_cells(on, result, "value", tolerance, cells, (size_t)count);
-  assert_int_equal(test_integer(result, "steps"), test_integer(oracle, "steps"));
+  check_cells(on, result, key, tolerance, cells, (size_t)count);
   free(cells);
+}
+
+static void assert_same(const TestExecutor *on, const GmValue *result, const GmValue *oracle,
+                        double tolerance) {
+  assert_same_array(on, result, oracle, "value", tolerance);
+  assert_same_array(on, result, oracle, "steps", 0);
 }
 
 // Only factors of a product's own type go to a multiplier. Each cell moves towards the start, if at all.
@@ -50,7 +55,7 @@ static void tiles_of_every_shape_agree(void **state) {
                                 "return C";
   static const char *const forces[] = {
       "",
-      "grid,threads=128,blocks=3,across=8,depth=16,cell_rows=2,cell_columns=2,unroll=2,hoist=1",
+      "grid,threads=128,blocks=3,across=8,depth=16,cell_rows=2,cell_columns=2,unroll=2,stack=4,hoist=1",
       "block,across=1,depth=4,cell_rows=4,hoist=1",
       "grid,across=32,depth=1,cell_rows=8,cell_columns=2",
       "grid,across=1,depth=512,hoist=1",
@@ -210,6 +215,13 @@ static void entries_are_checked_sorted_and_added(void **state) {
   case_refused(on, GM_OUT_OF_BOUNDS, "iterate", params, "y[i] = A[i,3]; return y", 3, 5, 0);
 }
 
+static void skip_without_blas(const GmValue *result) {
+  if (strstr(test_string(result, "run.plan"), "BLAS"))
+    return;
+  print_message("no BLAS is installed, so only the project's own kernels were tested\n");
+  skip();
+}
+
 // The library goes on multiplying after the last step, which must not show in T.
 static void libraries_multiply_either_way_round(void **state) {
   const TestExecutor *on = *state;
@@ -231,11 +243,75 @@ static void libraries_multiply_either_way_round(void **state) {
     assert_same(on, result, oracle, 0);
     if (s == 0)
       assert_cells(on, result, "residual", test_real(oracle, "residual"));
-    if (!strstr(test_string(result, "run.plan"), "BLAS")) {
-      print_message("no BLAS is installed, so only the project's own kernels were tested\n");
-      skip();
-    }
+    skip_without_blas(result);
   }
+}
+
+// G is hoisted.
+static void libraries_multiply_before_the_steps(void **state) {
+  const TestExecutor *on = *state;
+  static const char formula[] = "init X[i,j] = sum(A[i,k] * B[k,j] for k) % 5\n"
+                                "G[i,l] = sum(A[i,k] * A[l,k] for k)\n"
+                                "X[i,j] = (X[i,j] + G[i,1]) % 7; return X";
+  const int size[] = {19, 23, 17};
+  if (is_reference(on))
+    skip();
+  SKIP_SECOND_DOUBLE(on);
+  const GmValue *result = run_on(on, formula, size, "steps: 3", "library=1,ends=1");
+  assert_same(on, result, run_on(on->oracle, formula, size, "steps: 3", ""), 0);
+  assert_contains(test_string(result, "run.plan"), "what runs once");
+  skip_without_blas(result);
+  assert_contains(test_string(result, "run.plan"), "before the steps, products by");
+}
+
+static void a_library_multiplies_after_the_steps(void **state) {
+  const TestExecutor *on = *state;
+  if (!on->is_gpu)
+    skip();
+  static const char params[] = "{formula: 'x[k] = (x[k] + k) % 5; return 2 * sum(A[i,k] * x[k] for k)',"
+                               "inputs: {A: %R}, steps: 3, force: 'library=1'}";
+  double *cells = mostly_zeros(333, 1100);
+  GmArray matrix = sparse_from(cells, 333, 1100);
+  const GmValue *result = case_call(on, "iterate", params, &matrix);
+  assert_same(on, result, case_call(on->oracle, "iterate", params, &matrix), 0);
+  assert_contains(test_string(result, "run.plan"), "after the steps, products by cuSPARSE");
+  sparse_free(&matrix);
+  free(cells);
+}
+
+static void a_long_setup_does_not_wait_for_the_team_of_a_short_step(void **state) {
+  const TestExecutor *on = *state;
+  if (!on->is_gpu)
+    skip();
+  const GmValue *result =
+      case_call(on, "iterate",
+                "{formula: 'init n = sum(k % 3 for k in range(30000000)); n = n + 1; return n', steps: 2}");
+  assert_cells(on, result, "value", 30000002);
+  assert_contains(test_string(result, "run.plan"), "what runs once, on one resident grid");
+}
+
+// Each pair of an A and a B is an item, and stops at a step of its own.
+static void libraries_multiply_each_item_of_a_batch(void **state) {
+  const TestExecutor *on = *state;
+  static const char params[] =
+      "{formula: 'init X[k,j] = B[k,j]; T[i,j] = sum(A[i,k] * X[k,j] for k); n = n + 1;"
+      "X[k,j] = (sum(A[i,k] * T[i,j] for i) + t) % 3; return X', inputs: {A: %A, B: "
+      "%A},"
+      "batch: ['A', 'B'], until: 'n > 9 + A[0,0] + 3 * B[0,1]', tol: 0, norm: 'l1', force: %s}";
+  static const char *const forces[] = {"library=1,slice=2", "grid,library=1", "thread,library=1"};
+  if (is_reference(on))
+    skip();
+  double *a = whole_numbers(3 * 19 * 23, 5, 1), *b = whole_numbers(2 * 23 * 17, 4, 2);
+  const GmDense *left = TEST_ARRAY(GM_FLOAT64, a, 3, 19, 23), *right = TEST_ARRAY(GM_FLOAT64, b, 2, 23, 17);
+  const GmValue *oracle = case_call(on->oracle, "iterate", params, left, right, ""), *result = NULL;
+  for (size_t f = 0; f < (on->is_gpu ? COUNT_OF(forces) : 1); f++) {
+    result = case_call(on, "iterate", params, left, right, forces[f]);
+    assert_same(on, result, oracle, 0);
+    assert_same_array(on, result, oracle, "residual", 0);
+  }
+  free(a);
+  free(b);
+  skip_without_blas(result);
 }
 
 // Tiles stick out on every side. The sums pass 2^24, so adding them in float32 would round many times.
@@ -296,10 +372,12 @@ static void bands_keep_each_entry_in_its_row(void **state) {
     skip();
   static const char params[] = "{formula: 'x[k] = (k + t) % 11; y[i] = sum(A[i,k] * x[k] for k); return y',"
                                "inputs: {A: %R}, steps: 2, dtype: %s, force: %s}";
-  for (int kind = 0; kind < (on->is_gpu ? 4 : 1); kind++) {
-    GmArray matrix = uneven_rows(17500, kind ? 100001 : 40001, kind / 2);
+  static const char *const forces[] = {"bands=2",         "bands=1",         "bands=1",
+                                       "bands=1,chunk=1", "bands=2,chunk=2", "bands=2,chunk=1"};
+  for (size_t kind = 0; kind < (on->is_gpu ? COUNT_OF(forces) : 1); kind++) {
+    GmArray matrix = uneven_rows(17500, kind ? 100001 : 40001, kind / 2 == 1);
     const char *dtype = kind % 2 ? "float64" : "float32";
-    const GmValue *result = case_call(on, "iterate", params, &matrix, dtype, kind ? "bands=1" : "bands=2");
+    const GmValue *result = case_call(on, "iterate", params, &matrix, dtype, forces[kind]);
     assert_contains(test_string(result, "run.plan"), "bands");
     assert_same(on, result, case_call(on->oracle, "iterate", params, &matrix, dtype, ""), 0);
     sparse_free(&matrix);
@@ -317,6 +395,10 @@ int main(int argc, char **argv) {
       cmocka_unit_test(a_stencil_may_read_a_sparse_input),
       cmocka_unit_test(entries_are_checked_sorted_and_added),
       cmocka_unit_test(libraries_multiply_either_way_round),
+      cmocka_unit_test(libraries_multiply_before_the_steps),
+      cmocka_unit_test(a_library_multiplies_after_the_steps),
+      cmocka_unit_test(a_long_setup_does_not_wait_for_the_team_of_a_short_step),
+      cmocka_unit_test(libraries_multiply_each_item_of_a_batch),
       cmocka_unit_test(tensor_cores_round_each_sum_once),
       cmocka_unit_test(bands_keep_each_entry_in_its_row),
   };

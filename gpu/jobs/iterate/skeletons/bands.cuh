@@ -13,9 +13,10 @@
 
 enum { LANES = 32, AT_ONCE = 8, PICKS = 16, SHORT_ROW = 48 };
 #if defined(__CUDA_ARCH__) && (__CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000)
-#define RESIDENT_CHUNKS (sizeof(Real) == 4 ? 4 : 3) // these hold 2,048 threads
+#define RESIDENT_CHUNKS                                                                                      \
+  (CHUNK == 8192 ? 5 - sizeof(Real) / 4 : CHUNK * sizeof(Real) <= 65536 ? 2 : 1) // these hold 2,048 threads
 #else
-#define RESIDENT_CHUNKS 2
+#define RESIDENT_CHUNKS (1024 / THREADS)
 #endif
 #define ALL_LANES 0xffffffffu
 #define KERNEL(name, ...)                                                                                    \
@@ -76,22 +77,27 @@ KERNEL(count, THREADS) {
     segments_of(p, blockIdx.x)[band].end = end += counts[band];
 }
 
-// One block, with a thread for each band.
-KERNEL(line_up, MOST_BANDS) {
-  int band = threadIdx.x, total = 0;
+// Gives the band's count of entries.
+INLINE int line_up_band(const BandedProduct &p, int band) {
+  int total = 0;
 #pragma unroll 16
-  for (int chunk = 0; chunk < (band < p.bands ? p.chunks : 0); chunk++) {
+  for (int chunk = 0; chunk < p.chunks; chunk++) {
     Segment *segment = segments_of(p, chunk) + band;
     segment->shift = total -= band ? __ldg(&segment[-1].end) : 0;
     total += __ldg(&segment->end);
   }
-  if (band < p.bands)
-    p.band_starts[band + 1] = total;
+  return total;
+}
+
+// One block.
+KERNEL(line_up, PICKERS) {
+  for (int band = threadIdx.x; band < p.bands; band += PICKERS)
+    p.band_starts[band + 1] = line_up_band(p, band);
   __syncthreads();
-  if (band > 0)
+  if (threadIdx.x > 0)
     return;
   p.band_starts[0] = 0;
-  for (; band < p.bands; band++)
+  for (int band = 0; band < p.bands; band++)
     p.band_starts[band + 1] += p.band_starts[band];
 }
 
