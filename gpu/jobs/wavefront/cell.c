@@ -152,11 +152,15 @@ bool substitute_table_read(Printer *printer, const Expr *expr, Operand *value) {
 
 // ---- The cell
 
+Operand print_table_edge(Printer *printer, int table) {
+  const Expr *number = printer->program->arrays[table].table_edge;
+  return number ? print_expr(printer, number) : operand("0");
+}
+
 static void declare_cell(CellPrinter *cell, int table) {
   const Program *program = cell->printer.program;
-  const Expr *number = program->arrays[table].table_edge;
   const char *type = type_name(dtype_type(program->dtype));
-  Operand edge = number ? print_expr(&cell->printer, number) : operand("0");
+  Operand edge = print_table_edge(&cell->printer, table);
   text_add(cell->printer.out, "%s cell%d = (%s)%s;\n", type, table, type, edge.text);
 }
 

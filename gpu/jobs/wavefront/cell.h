@@ -43,4 +43,6 @@ bool is_inside_table(const Program *program, const Statement *statement);
 // Whether a read of the cell above, to the left or between always finds a value, even with no edge.
 bool neighbour_is_defined(const Program *program, const Statement *statement, const Expr *read);
 
+Operand print_table_edge(Printer *printer, int table); // 0 if it has none
+
 #endif

@@ -1,11 +1,12 @@
 #include "gpu/jobs/wavefront/front_returns.h"
 
+#include "gpu/jobs/wavefront/cell.h"
 #include "gpu/jobs/wavefront/tally.h"
 
 // The fronts never visit the cells outside a window.
 static void print_fill(Printer *printer, const Capture *capture) {
   const Program *program = printer->program;
-  Operand edge = print_expr(printer, program->arrays[capture->read->array].table_edge);
+  Operand edge = print_table_edge(printer, capture->read->array);
   bool is_cell = capture->is_fixed[0] && capture->is_fixed[1];
   text_add(printer->out, "FOR_SHARE(team, at, 0, %s) it->a%d[at] = %s;\n",
            is_cell ? "1" : operand("it->n%d", program->table_dimension[capture->is_fixed[0]]).text,

@@ -42,6 +42,8 @@ static bool prepare(Job *job, Wavefront *wavefront) {
                     shape.columns);
   Text source = {0};
   start_tile_source(job, tiles, &source);
+  text_add(&source, "enum { STAGED_STEPS = %d };\n", staged_steps(job, tiles, shape));
+  text_skeleton(&source, "wavefront/skeletons/staging.cuh");
   text_skeleton(&source, "wavefront/skeletons/strips.cuh");
   return (tiles->kernel = job_kernel(job, job_compile(job, &source), "run_strips"));
 }

@@ -19,6 +19,8 @@ enum {
   MOST_PAIRED_COLUMNS = 36,
   MOST_UNROLLED_INSTRUCTIONS = 1200,
   MOST_WORDS_AHEAD = 32,
+  MOST_STAGED_STEPS = 8,
+  STRIP_SHARED_BYTES = 47 * 1024,
   RESIDENT_WARPS = 4
 };
 
@@ -154,6 +156,25 @@ static int desk_bytes(const Tiles *tiles, TileShape shape) {
           tiles->holding.count * tiles->value_words * 4);
 }
 
+static int staged_step_bytes(const Tiles *tiles, TileShape shape) {
+  return TILE_THREADS * shape.rows * shape.columns * own_input_words(tiles) * 4;
+}
+
+int staged_steps(const Job *job, const Tiles *tiles, TileShape shape) {
+  int steps = 1, most = job_forced_within(job, "staged", MOST_STAGED_STEPS, 1, 16);
+  while (tiles->scattered && 2 * steps <= most &&
+         desk_bytes(tiles, shape) + 2 * steps * staged_step_bytes(tiles, shape) <= STRIP_SHARED_BYTES)
+    steps *= 2;
+  return steps;
+}
+
+static bool fits_shared_memory(const Tiles *tiles, TileShape shape) {
+  return shape.in_strips
+             ? desk_bytes(tiles, shape) <= TILE_SHARED_BYTES &&
+                   desk_bytes(tiles, shape) + staged_step_bytes(tiles, shape) <= STRIP_SHARED_BYTES
+             : profile_bytes(tiles, shape) <= TILE_SHARED_BYTES;
+}
+
 typedef struct {
   const Job *job;
   const Tiles *tiles;
@@ -167,8 +188,7 @@ static void consider(Choice *choice, TileShape shape) {
   const Tiles *tiles = choice->tiles;
   TileShape forced = choice->forced;
   if ((forced.lanes && forced.lanes != shape.lanes) || (forced.rows && forced.rows != shape.rows) ||
-      (forced.columns && forced.columns != shape.columns) ||
-      (shape.in_strips ? desk_bytes : profile_bytes)(tiles, shape) > TILE_SHARED_BYTES ||
+      (forced.columns && forced.columns != shape.columns) || !fits_shared_memory(tiles, shape) ||
       (!shape.in_strips && longest_block_seconds(tiles, shape, choice->cell) > LONGEST_BLOCK_SECONDS))
     return;
   double time = seconds(choice->job, tiles, shape, choice->cell);

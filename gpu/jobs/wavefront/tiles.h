@@ -121,6 +121,7 @@ Lookup find_lookup(const Tiles *tiles, int row_axis, int inner_axis);
 TileShape choose_tile_shape(Job *job, const Tiles *tiles);
 double tile_seconds(const Job *job, const Tiles *tiles, TileShape shape); // for the whole batch, roughly
 int profile_bytes(const Tiles *tiles, TileShape shape);
+int staged_steps(const Job *job, const Tiles *tiles, TileShape shape); // see skeletons/staging.cuh
 
 // ---- tile_cell.c
 
@@ -158,7 +159,7 @@ void print_bias(const Tiles *tiles, Text *out);
 
 // ---- lanes.c, strips.c, diagonals.c and abreast.c
 
-bool sort_batch(Job *job, Tiles *tiles, bool has_empty_tables);
+bool sort_batch(Job *job, Tiles *tiles);
 bool suits_abreast(const Job *job, const Tiles *tiles);
 extern const WavefrontPlan lanes_plan, strips_plan, diagonals_plan, abreast_plan;
 

@@ -17,7 +17,7 @@ static int run_cells(const Tiles *tiles, TileShape shape, int last_axis, int cel
   return last_axis == tiles->row_axis || tiles->holding.shear ? 1 : even < most ? even : most;
 }
 
-// A strip reads a step ahead, and would have to wait for narrow cells in order to part them.
+// A strip stages narrow cells one by one.
 static int input_run(const Tiles *tiles, TileShape shape) {
   return !tiles->scattered || (shape.in_strips && own_bytes(tiles) < WORD_BYTES)
              ? 1

@@ -1,6 +1,7 @@
 #include "gpu/jobs/wavefront/trapezoids.h"
 
 #include "gpu/formula/analyse.h"
+#include "gpu/jobs/wavefront/cell.h"
 
 enum { FEWEST_THREADS = 192, MOST_THREADS = 256, NARROW_OVERLAP = 32, WIDE_OVERLAP = 64 };
 enum { NEAR_ROWS = 4, MOST_TABLES = 4, FARTHEST = 8, MOST_PART_WORDS = 4 };
@@ -68,8 +69,7 @@ static void print_load_near(const Program *program, const int *scratch, Text *ou
   for (int table = 0; table < program->array_count; table++) {
     if (!program->arrays[table].is_table)
       continue;
-    const Expr *number = program->arrays[table].table_edge;
-    Operand edge = number ? print_expr(&printer, number) : operand("0");
+    Operand edge = print_table_edge(&printer, table);
     text_add(out, "NEAR(%d, 0, 0) = is_stored ? it->a%d[scratch_place(it, i0, i1)] : (Value)%s;\n",
              table_number(program, table), scratch[table], edge.text);
   }

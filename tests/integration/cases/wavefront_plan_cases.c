@@ -200,9 +200,11 @@ static void check_walks(const TestExecutor *on, const char *force, GmDtype dtype
 
 static void cells_move_in_runs_where_aligned(void **state) {
   const TestExecutor *on = *state;
-  const char *const forces[] = {"strips,rows=2,columns=4,slice=9", "lanes,lanes=4,columns=8",
-                                "lanes,lanes=2,columns=6", "strips,rows=4,columns=2", "strips,turned=1"};
-  const GmDtype dtypes[] = {GM_FLOAT32, GM_UINT8, GM_FLOAT64, GM_INT16, GM_FLOAT32};
+  const char *const forces[] = {
+      "strips,rows=2,columns=4,slice=9", "lanes,lanes=4,columns=8", "lanes,lanes=2,columns=6",
+      "strips,rows=4,columns=2",         "strips,turned=1",         "strips,rows=1,columns=4,slice=40",
+      "strips,rows=4,columns=4"};
+  const GmDtype dtypes[] = {GM_FLOAT32, GM_UINT8, GM_FLOAT64, GM_INT16, GM_FLOAT32, GM_UINT8, GM_FLOAT64};
   const int shapes[][2] = {{1, 1}, {5, 64}, {71, 133}, {66, 270}};
   for (size_t plan = 0; plan < COUNT_OF(forces) && on->is_cuda; plan++)
     for (size_t i = 0; i < COUNT_OF(shapes) && tries_plan(on, forces, plan); i++)

@@ -118,7 +118,7 @@ INLINE void run_step(Item *it, Tile *tile, const Band *band, i64 wide_row, int g
     return;
   Entries entries = {};
   look_up(band, coming, &entries);
-  read_own_input<1>(it, {row}, tile->first, &entries);
+  read_own_input(it, row, tile->first, entries.own);
   const Row of_row = coming->of_row[0];
   const Cell outer = HAS_BANDS ? from_border(coming->left) : margin_of(it, row, band->first - 1);
   left = band->lane == 0 ? outer : left;

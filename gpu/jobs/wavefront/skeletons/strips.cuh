@@ -25,10 +25,11 @@ typedef struct {
   Row of_row;
 } Parcel;
 
-// A warp's own part of shared memory. Between visits, its steps touch nothing else.
+// A warp's own part of shared memory. Between visits, its steps wait for nothing else.
 typedef struct __align__(16) {
   Cell inbox[LANES], outbox[LANES];
   Row rows[RING];
+  Staged staged;
 }
 Desk;
 
@@ -51,16 +52,12 @@ INLINE void fetch_words(const Strip *strip, int row, Parcel *parcel) {
 INLINE void fetch(Item *it, const Strip *strip, int row, Parcel *parcel) {
   parcel->of_row = row_at(it, at_most(row, strip->rows - 1));
   fetch_words(strip, row, parcel);
-  announce_own_input(it, at_most(row + LANES, strip->rows - 1), strip->number * LANES * WIDTH);
+  announce_input(it, at_most(row + LANES + STAGED_STEPS * HEIGHT, strip->rows - 1),
+                 strip->number * LANES * WIDTH);
 }
 
-// A lane reads a step's inputs during the step before.
-INLINE void read_step(Item *it, const Strip *strip, const Tile *tile, int first_row, Entries *entries) {
-  int rows[HEIGHT];
-#pragma unroll
-  for (int r = 0; r < HEIGHT; r++)
-    rows[r] = at_most(max_i32(first_row + r, 0), strip->rows - 1);
-  read_own_input(it, rows, tile->first, entries);
+INLINE void stage_step(const Item *it, const Strip *strip, const Tile *tile, int step) {
+  stage_input(it, &strip->desk->staged, step, (step - strip->lane) * HEIGHT, strip->rows, tile->first);
 }
 
 INLINE bool has_arrived(const Strip *strip, int row, Parcel parcel) {
@@ -121,7 +118,7 @@ INLINE void run_last_rows(Item *it, const Strip *strip, Tile *tile, int first_ro
 #pragma unroll 1
   for (int row = first_row; row < first_row + HEIGHT; row++) {
     Entries entries = {};
-    read_own_input<1>(it, {at_most(row, strip->rows - 1)}, tile->first, &entries);
+    read_own_input(it, at_most(row, strip->rows - 1), tile->first, entries.own);
     const Cell end = row < strip->rows ? run_row(it, tile, row, strip->desk->rows[row & (RING - 1)], &entries,
                                                  Beat{}, left[0])
                                        : left[0];
@@ -137,24 +134,22 @@ INLINE void run_last_rows(Item *it, const Strip *strip, Tile *tile, int first_ro
 // In a whole chunk every lane has HEIGHT rows to compute in every step. `ends` holds the last cell of each
 // row of the lane's previous step.
 template <bool IS_WHOLE>
-INLINE void run_chunk(Item *it, const Strip *strip, Tile *tile, int first_step, Cell *ends, Entries *coming) {
+INLINE void run_chunk(Item *it, const Strip *strip, Tile *tile, int first_step, Cell *ends) {
 #pragma unroll(IS_WHOLE ? UNROLL : 1)
   for (int s = 0; s < CHUNK; s++) {
     const int first_row = (first_step + s - strip->lane) * HEIGHT;
     const bool has_begun = IS_WHOLE || first_row >= strip->from * HEIGHT;
     Cell left[HEIGHT];
     Row of_row[HEIGHT];
-    Entries entries[HEIGHT];
+    Entries entries[HEIGHT] = {};
 #pragma unroll
     for (int r = 0; r < HEIGHT; r++) {
       const Cell received = strip->desk->inbox[s * HEIGHT + r], passed = from_lane_before(ends[r]);
       left[r] = strip->lane == 0 ? received : passed;
       of_row[r] = strip->desk->rows[(first_row & (RING - 1)) + r];
-      entries[r] = coming[r];
     }
-    // A wait for one load is a wait for all. This 0 keeps the next ones back until these have arrived.
-    const int once_arrived = HAS_OWN_INPUT ? (entries[0].own[0] > 0) & strip->number >> 31 : 0;
-    read_step(it, strip, tile, first_row + HEIGHT + once_arrived, coming);
+    take_input(it, &strip->desk->staged, first_step + s, first_row, strip->rows, tile->first, entries);
+    stage_step(it, strip, tile, first_step + s + STAGED_STEPS);
     if (IS_WHOLE || (has_begun && first_row + HEIGHT <= strip->rows)) {
 #pragma unroll
       for (int r = 0; r < HEIGHT; r++)
@@ -173,17 +168,18 @@ INLINE void run_chunk(Item *it, const Strip *strip, Tile *tile, int first_step, 
 INLINE bool run_steps(Item *it, const Strip *strip, Tile *tile) {
   Cell ends[HEIGHT] = {};
   Parcel parcel = {};
-  Entries coming[HEIGHT] = {};
-  read_step(it, strip, tile, (strip->from - strip->lane) * HEIGHT, coming);
+#pragma unroll 1
+  for (int step = strip->from; step < strip->from + STAGED_STEPS; step++)
+    stage_step(it, strip, tile, step);
   fetch(it, strip, strip->from * HEIGHT + strip->lane, &parcel);
   for (int step = strip->from; step < strip->to + LANES - 1; step += CHUNK) {
     if (step < strip->to && !receive(it, strip, step * HEIGHT, &parcel))
       return false;
     __syncwarp();
     if (step >= strip->from + LANES - 1 && (step + CHUNK) * HEIGHT <= strip->rows)
-      run_chunk<true>(it, strip, tile, step, ends, coming);
+      run_chunk<true>(it, strip, tile, step, ends);
     else
-      run_chunk<false>(it, strip, tile, step, ends, coming);
+      run_chunk<false>(it, strip, tile, step, ends);
     __syncwarp();
     const int row = (step - LANES + 1) * HEIGHT + strip->lane;
     if (strip->passes_on && row >= strip->from * HEIGHT && row < strip->rows)
@@ -238,7 +234,9 @@ INLINE bool run_strip(const Front *args, i64 slot, int number, Desk *desk) {
   open_tile(it, &tile, (int)first_step * HEIGHT, (int)first + lane * WIDTH);
   if (from > first_step)
     tile.held = *paused;
-  if (!run_steps(it, &strip, &tile))
+  const bool has_run = run_steps(it, &strip, &tile);
+  drain_input();
+  if (!has_run)
     return false;
   if (to < end_step)
     *paused = tile.held;

@@ -57,36 +57,17 @@ INLINE void read_singly(const InputStretch &cells, Entry *own) {
     own[k] = cells.has(k) ? *cells.at(k) : 0;
 }
 
-// With one branch for all the rows, their loads go out together.
-template <int COUNT, class Rows>
-INLINE void read_own_input(const Item *it, const int (&rows)[COUNT], int first, Rows *into) {
-  if (input_stretch(it, 0, first).is_in_runs) {
-#pragma unroll
-    for (int r = 0; r < COUNT; r++)
-      read_runs(input_stretch(it, rows[r], first), into[r].own);
-  } else {
-#pragma unroll
-    for (int r = 0; r < COUNT; r++)
-      read_singly(input_stretch(it, rows[r], first), into[r].own);
-  }
-}
-
-// Starts a strip's part of a row on its way to the cache.
-INLINE void announce_own_input(const Item *it, int row, int first) {
-#ifdef __CUDA_ARCH__
+INLINE void read_own_input(const Item *it, int row, int first, Entry *own) {
   const InputStretch cells = input_stretch(it, row, first);
-#pragma unroll
-  for (int k = 0; k <= GROUP * WIDTH; k += 64 / sizeof(OwnInput))
-    if (cells.has(k))
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(cells.at(k)));
-#endif
+  if (cells.is_in_runs)
+    read_runs(cells, own);
+  else
+    read_singly(cells, own);
 }
 
 #else
 
-template <int COUNT, class Rows>
-INLINE void read_own_input(const Item *it, const int (&rows)[COUNT], int first, Rows *into) {}
-INLINE void announce_own_input(const Item *it, int row, int first) {}
+INLINE void read_own_input(const Item *it, int row, int first, Entry *own) {}
 
 #endif
 
