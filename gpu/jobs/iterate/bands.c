@@ -12,7 +12,7 @@ enum {
   SECTOR_BYTES = 32,
   FEWEST_ENTRIES = 1 << 23, // that repay the launches
   FEWEST_BANDS = 8,         // a shorter vector is mostly found in a multiprocessor's cache
-  GOOD_SEGMENT = 32,        // entries, on average
+  GOOD_SEGMENT = 16,        // entries, on average
   SHORTEST_SEGMENT = 8,
   MOST_BANDS = 4096,
   ROOM_FOR_AN_ENTRY = 64, // bytes of the device: a matrix that nearly fills it must still fit

@@ -11,7 +11,6 @@ enum {
   SHORTEST_FOLD = 16,
   SCRATCH_BYTES = 32768, // of a block, at most; see gather.cuh
   THREAD_SCRATCH_BYTES = 64,
-  STACKED_TILES = 64,
   BUSY_THREADS = 512, // that a multiprocessor surely holds
 };
 
@@ -191,9 +190,9 @@ static void print_exponent(const Sweeps *sweeps, const Statement *statement, con
 
 void print_gather(const Sweeps *sweeps, const Statement *statement, const Gather *gather,
                   const Statement *follower, Text *out) {
-  static const char *const names[] = {"TOTAL",     "NO_TERMS",     "JOIN",    "ACROSS",    "SHARERS",
-                                      "CELL_ROWS", "CELL_COLUMNS", "AT_ONCE", "IS_UNEVEN", "ADDS_UP",
-                                      "EXPONENT",  "FOLLOW",       "STACK"};
+  static const char *const names[] = {"TOTAL",     "NO_TERMS",  "JOIN",         "ACROSS",
+                                      "SHARERS",   "CELL_ROWS", "CELL_COLUMNS", "AT_ONCE",
+                                      "IS_UNEVEN", "ADDS_UP",   "EXPONENT",     "FOLLOW"};
   const Expr *fold = gather->fold;
   Gathering gathering = gathering_for(fold);
   gathering.total = operand("total");
@@ -203,9 +202,6 @@ void print_gather(const Sweeps *sweeps, const Statement *statement, const Gather
            "#define ACROSS %d\n#define SHARERS %d\n#define CELL_ROWS %d\n#define CELL_COLUMNS %d\n#define "
            "AT_ONCE %d\n",
            gather->width, gather->depth, gather->rows, gather->columns, gather->unroll);
-  text_add(out, "#define STACK %d\n",
-           job_forced_within(sweeps->job, "stack",
-                             gather->rows > 1 && gather->columns > 1 ? STACKED_TILES : 0, 0, 1 << 20));
   text_add(out, "#define IS_UNEVEN %d\n#define ADDS_UP %d\n#define FOLLOW",
            fold_driver(sweeps->program, fold) != NULL,
            fold->type == TYPE_F32 && (fold->fold == FOLD_SUM || fold->fold == FOLD_LOGSUMEXP));

@@ -55,7 +55,7 @@ static void tiles_of_every_shape_agree(void **state) {
                                 "return C";
   static const char *const forces[] = {
       "",
-      "grid,threads=128,blocks=3,across=8,depth=16,cell_rows=2,cell_columns=2,unroll=2,stack=4,hoist=1",
+      "grid,threads=128,blocks=3,across=8,depth=16,cell_rows=2,cell_columns=2,unroll=2,hoist=1",
       "block,across=1,depth=4,cell_rows=4,hoist=1",
       "grid,across=32,depth=1,cell_rows=8,cell_columns=2",
       "grid,across=1,depth=512,hoist=1",

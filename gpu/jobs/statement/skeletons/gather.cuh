@@ -4,9 +4,9 @@
 // thread then owns each cell. A stopped thread skips its terms but no barrier.
 //
 // Besides the names for sweep.cuh, the plan defines TOTAL, NO_TERMS and JOIN; the cells that a thread gathers
-// (CELL_ROWS, CELL_COLUMNS); AT_ONCE, the turns whose reads are in flight together; STACK, see stack_tiles;
-// IS_UNEVEN, for a sparse matrix's rows; EXPONENT, the type of a logsumexp that is taken in batches; and
-// ADDS_UP, where totals lose digits unless stretches are gathered apart.
+// (CELL_ROWS, CELL_COLUMNS); AT_ONCE, the turns whose reads are in flight together; IS_UNEVEN, for a sparse
+// matrix's rows; EXPONENT, the type of a logsumexp that is
+// taken in batches; and ADDS_UP, where totals lose digits unless stretches are gathered apart.
 
 #ifndef TILE_CELLS
 #define TILE_CELLS (CELL_ROWS * CELL_COLUMNS)
@@ -18,6 +18,13 @@ INLINE void *gather_scratch(void) {
   __shared__ Share scratch[(BLOCK_THREADS < 512 ? BLOCK_THREADS : 512) * 64 / sizeof(Share)];
   return scratch;
 }
+#endif
+
+// Left to itself, the assembler saves registers by reading a large tile's terms just before their use, and so
+// waits for the cache many times in each batch.
+#if CELL_ROWS > 1 && CELL_COLUMNS > 1
+#undef TEAM_BOUNDS
+#define TEAM_BOUNDS BLOCK_THREADS, (BLOCK_THREADS < 512 ? 512 / BLOCK_THREADS : 1)
 #endif
 
 INLINE Place NAME(cell_of)(Place first, int cell) {
@@ -143,14 +150,6 @@ INLINE void NAME(finish_tile)(Item *it, Team *team, const Region *region, Change
   }
 }
 
-// The tiles that run together should cover a square rather than a few whole columns, or else they would fetch
-// all the rows of a matrix too large for the cache anew for every few columns.
-INLINE void NAME(stack_tiles)(i64 rows, i64 columns, i64 *row, i64 *column) {
-  i64 number = *column * rows + *row, top = quotient(number, STACK * columns) * STACK;
-  *column = number - top * columns;
-  *row = top + take_digit(column, min_i64(STACK, rows - top));
-}
-
 // A block's tiles lie one under another, so that they read the same columns. Folds along rows start with
 // the last: a fold down the columns of the same matrix leaves those in the cache, and starts with the first.
 INLINE void NAME(sweep)(Item *it, Team *team, const Region *region, Change *change) {
@@ -166,10 +165,7 @@ INLINE void NAME(sweep)(Item *it, Team *team, const Region *region, Change *chan
     Place corner = place_in(region, RANK, columns, RANK > 1 ? rows : columns,
                             ACROSS == 1 && tile < tiles ? tiles - 1 - tile : tile);
     i64 row = RANK > 1 ? corner.at[COLUMN] : 0;
-    i64 column = corner.at[RANK > 1 ? ROW : COLUMN];
-    if (STACK > 0 && rows > STACK && tile < tiles)
-      NAME(stack_tiles)(rows, columns, &row, &column);
-    corner.at[COLUMN] = column * width;
+    corner.at[COLUMN] = corner.at[RANK > 1 ? ROW : COLUMN] * width;
     corner.at[ROW] = row * CELL_ROWS;
     Place first = corner;
     first.at[COLUMN] += threadIdx.x % ACROSS;

@@ -29,9 +29,10 @@ INLINE Team open_team(const Work *work) {
   return team;
 }
 
+#define TEAM_BOUNDS BLOCK_THREADS // a statement may ask for more registers
 #define KERNEL(name, Args)                                                                                   \
   INLINE void name##_body(const Args *args, Team *team);                                                     \
-  extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) name(const __grid_constant__ Args args) {      \
+  extern "C" __global__ void __launch_bounds__(TEAM_BOUNDS) name(const __grid_constant__ Args args) {        \
     Team team = open_team((const Work *)&args);                                                              \
     if (team.index < team.count)                                                                             \
       name##_body(&args, &team);                                                                             \
