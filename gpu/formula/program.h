@@ -147,7 +147,7 @@ typedef struct Expr {
   int fused;            // ADD, SUBTRACT: the operand whose product is not rounded, or NONE
   bool is_named;        // a let or its argument, which may well be written out again
   bool is_plain;        // MIN, MAX: no operand is negative or NaN, so their bits order as they do
-  unsigned proven_axes; // READ: a bit for each index that the inputs' values keep inside its axis
+  unsigned proven_axes; // READ: a bit for each index that a clamp or the inputs' values keep inside its axis
   int bits;             // of an integer: 16 or 32 if its values are proven to fit, else 0
   int site;             // names it in a fault; from 1
   struct Expr *previous;

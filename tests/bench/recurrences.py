@@ -1,6 +1,7 @@
 """Wavefronts beyond time warping: cells that need only the row before, and formulas that nothing is tuned for."""
 
 import numpy as np
+from edits import score_in_numpy
 from product import kept
 from report import Row
 
@@ -15,6 +16,8 @@ ERP = """D[-1,-1] = 0; D[i,-1] = (i + 1) / 2; D[-1,j] = (j + 1) / 2
 D[i,j] = min(D[i-1,j-1] + abs(x[i] - y[j]), D[i-1,j] + abs(x[i] - g), D[i,j-1] + abs(y[j] - g))"""
 STEEP = """edge D = inf; D[-1,-1] = 0
 D[i,j] = (x[i] - y[j])^2 + min(D[i-1,j-1], D[i-1,j-2], D[i-2,j-1])"""
+TEXTBOOK = """D[0,j] = j; D[i,0] = i
+D[i,j] = min(D[i-1,j] + 1, D[i,j-1] + 1, D[i-1,j-1] + (a[i-1] != b[j-1]))"""
 WALK = "edge D = inf; D[-1,-1] = 0; D[i,j] = c[i,j] + min(D[i-1,j], D[i,j-1], D[i-1,j-1])"
 DITHER = """edge E = 0
 let grey = picture[i,j] + (7*E[i,j-1] + 3*E[i-1,j+1] + 5*E[i-1,j] + E[i-1,j-1]) // 16
@@ -69,6 +72,15 @@ def untuned(product, count):
         series.size**2,
         "6 operations a cell; DTW has 4",
     )
+
+
+def textbook_edit(product, count):
+    words = np.random.default_rng(1).integers(0, 4, (count, 255), "u1")
+    job = dict(formula=TEXTBOOK, inputs={"a": words, "b": words}, batch=["a", "b"], shape=[256, 256])
+    found = product.job("wavefront", **job)["value"][0, -1]
+    np.testing.assert_equal(found, score_in_numpy("edit", words[0], words[-1]))
+    work = f"edit distance with a first row and column, {count**2:,} pairs of 255"
+    return Row(work, product.time(3, "wavefront", **job)[1], "G cells/s", words.size**2)
 
 
 def steep_warping(product, count):
@@ -142,6 +154,7 @@ def rows(product, options):
     yield costly_rows(product, *((1024, 1024) if options.on_gpu else (4, 256)))
     yield cheap_rows(product, 8192 if options.on_gpu else 2048)
     yield untuned(product, 1000 if options.on_gpu else 32)
+    yield textbook_edit(product, 1000 if options.on_gpu else 32)
     yield steep_warping(product, 1000 if options.on_gpu else 32)
     yield warping_with_channels(product, 1000 if options.on_gpu else 32)
     yield least_walks(product, 1, 8192 if options.on_gpu else 512)

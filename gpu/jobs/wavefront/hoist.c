@@ -147,8 +147,7 @@ typedef struct {
 
 static bool is_own_input(const Program *program, const Expr *read) {
   const Array *array = &program->arrays[read->array];
-  bool is_own =
-      array->rank == 2 && !array_is_sparse(array) && array->dtype != GM_BOOL && array->dtype != GM_FLOAT16;
+  bool is_own = array->rank == 2 && !array_is_sparse(array);
   for (int axis = 0; is_own && axis < 2; axis++)
     is_own = read->args[axis]->op == OP_VARIABLE && index_is_inside(program, read, axis);
   return is_own;

@@ -4,6 +4,7 @@
 #include "gpu/formula/analyse.h"
 #include "gpu/formula/build.h"
 #include "gpu/formula/doubts.h"
+#include "gpu/formula/guarded.h"
 #include "gpu/formula/types.h"
 #include "gpu/formula/unroll.h"
 #include "gpu/jobs/statement/faults.h"
@@ -84,7 +85,7 @@ bool wavefront_open(Job *job, Wavefront *wavefront, const FormulaRequest *reques
     return unstore_tables(program) && open_frame(job, program, 1, &wavefront->args.work.frame) &&
            open_reference_wavefront(job, wavefront);
   }
-  if (!unroll_short_folds(program))
+  if (!clamp_guarded_reads(program) || !unroll_short_folds(program))
     return false;
   if (!wavefront->is_part && is_too_narrow_for_gpu(program) && job_hand_back(job))
     return false;

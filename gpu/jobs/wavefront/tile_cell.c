@@ -70,7 +70,10 @@ static bool substitute_in_cell(Printer *printer, const Expr *expr, Operand *valu
   const Tiles *tiles = ((const CellPrinter *)printer->context)->plan;
   if (!expr_equal(expr, tiles->lookup.expr) && !expr_equal(expr, tiles->scattered))
     return substitute_hoisted(printer, expr, value);
-  *value = held(expr, "entry", NONE);
+  // A GPU holds a cell's own input as it is stored.
+  *value = tiles->on_gpu && tiles->scattered
+               ? print_loaded(printer, tiles->program->arrays[expr->array].dtype, expr->type, "entry")
+               : held(expr, "entry", NONE);
   return true;
 }
 

@@ -55,6 +55,15 @@ static void add_table_fold(Trial *trial) {
     ADD(trial, " in range(%c + 1, %c + 4))", inner, inner);
 }
 
+// Unguarded, it faults unless fixed lines happen to spare it.
+static void add_shifted_input(Trial *trial, char input, const char *index) {
+  int back = 1 + draw(trial, 2);
+  if (trial->risk == RISK_BOUNDS)
+    ADD(trial, "%c[%s %c %d]", input, index, "+-"[draw(trial, 2)], back);
+  else
+    ADD(trial, "(%s >= %d ? %c[%s - %d] : 1)", index, back, input, index, back);
+}
+
 static void add_input(Trial *trial) {
   const Grammar *g = trial->grammar;
   int axis = draw(trial, 2), kind = draw(trial, 8);
@@ -69,6 +78,8 @@ static void add_input(Trial *trial) {
     ADD(trial, "S[A[i] %% size(S, 0), j %% size(S, 1)]");
   else if (kind == 4 && trial->risk == RISK_BOUNDS)
     ADD(trial, "%c[%s %% 40 + (%s > 30)]", "xy"[axis], g -> index[axis], g -> index[axis]);
+  else if (kind == 5 && is_general)
+    add_shifted_input(trial, "xy"[axis], g -> index[axis]);
   else
     ADD(trial, "%c[%s]", "xy"[axis], g -> index[axis]);
 }

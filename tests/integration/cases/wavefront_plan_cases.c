@@ -212,6 +212,40 @@ static void cells_move_in_runs_where_aligned(void **state) {
   check_walks(on, "", GM_FLOAT32, on->is_gpu ? 1000 : 30, on->is_gpu ? 2052 : 36);
 }
 
+// Any byte but 0 is true.
+static void masks_and_halves_are_read_as_they_are_stored(void **state) {
+  const TestExecutor *on = *state;
+  static const char params[] = "{formula: 'edge S = 0; S[i,j] = c[i,j] + S[i-1,j] + S[i,j-1] - S[i-1,j-1]',"
+                               "inputs: {c: {dtype: %s, shape: [2, 2], data: <%s>}}, force: %%s}";
+  const char *const forces[] = {"strips,rows=2,columns=2", "lanes,lanes=2,columns=2"};
+  for (size_t plan = 0; plan < COUNT_OF(forces) && on->is_cuda; plan++) {
+    char text[256];
+    if (!tries_plan(on, forces, plan))
+      continue;
+    snprintf(text, sizeof text, params, "'bool'", "0100ff02");
+    assert_cells(on, case_call(on, "wavefront", text, forces[plan]), "value", 3);
+    snprintf(text, sizeof text, params, "'float16'", "003800c000440038");
+    assert_cells(on, case_call(on, "wavefront", text, forces[plan]), "value", 0.5 - 2 + 4 + 0.5);
+  }
+}
+
+// The textbook's form: a first row and column of their own, and letters counted from 1.
+static void letters_counted_from_one_are_looked_up_ahead(void **state) {
+  const TestExecutor *on = *state;
+  static const char params[] = "{formula: 'D[0,j] = j; D[i,0] = i; D[i,j] = min(D[i-1,j] + 1, D[i,j-1] + 1, "
+                               "D[i-1,j-1] + S[a[i-1],b[j-1]])',"
+                               "inputs: {a: [[0, 1, 2, 2, 3], [1, 1, 2, 0, 3]], b: [1, 2, 0, 3], S: [[0, 1, "
+                               "1, 1], [1, 0, 1, 1], [1, 1, 0, 1], [1, 1, 1, 0]]},"
+                               "batch: 'a', shape: [%d, 5], force: %s}";
+  const char *force = on->is_cuda ? "lanes,lanes=2,columns=2,lookup=1,prove=1" : "";
+  const GmValue *result = case_call(on, "wavefront", params, 6, force);
+  assert_cells(on, result, "value", 2, 1);
+  if (on->is_cuda)
+    assert_contains(test_string(result, "run.plan"), "a profile of");
+  if (!on->is_cuda || on->is_gpu)
+    case_refused(on, GM_OUT_OF_BOUNDS, "wavefront", params, 7, force);
+}
+
 // ---- Empty sequences
 
 static double edit_distance(const char *a, int64_t m, const char *b, int64_t n) {
@@ -350,6 +384,8 @@ int main(int argc, char **argv) {
       cmocka_unit_test(nan_is_found_at_the_end_of_a_long_input),
       cmocka_unit_test(affine_gaps_under_every_plan),
       cmocka_unit_test(cells_move_in_runs_where_aligned),
+      cmocka_unit_test(masks_and_halves_are_read_as_they_are_stored),
+      cmocka_unit_test(letters_counted_from_one_are_looked_up_ahead),
       cmocka_unit_test(empty_sequences_leave_the_rest_in_tiles),
       cmocka_unit_test(a_fault_in_mid_table_ends_every_wait),
       cmocka_unit_test(a_huge_table_can_be_stopped),

@@ -1,9 +1,13 @@
-// What is done with a checked formula: folds written out, lets printed once, and doubts.
+// What is done with a checked formula: folds written out, guarded reads clamped, lets printed once, and
+// doubts.
 #include "fixture.h"
 #include "gpu/formula/doubts.h"
 #include "gpu/formula/evaluate.h"
+#include "gpu/formula/guarded.h"
 #include "gpu/formula/print.h"
 #include "gpu/formula/unroll.h"
+
+#include <stdio.h>
 
 enum { SIDE = 5, MOST_CELLS = 128 };
 
@@ -148,11 +152,54 @@ static void ranges_between_the_indices_set_the_order(void **state) {
   }
 }
 
+static void only_reads_that_no_cell_makes_outside_lose_their_check(void **state) {
+  (void)state;
+  static const struct {
+    const char *cell, *lines;
+    bool can_fault;
+  } cases[] = {
+      {"a[i-1]", "D[0,j] = 0", false},
+      {"a[i-1]", "D[0,0] = 0", true},
+      {"a[i-1]", "D[i,0] = 0", true},
+      {"a[i-1]", "D[1,j] = 0", true},
+      {"a[i-1]", "E[0,j] = 0; E[i,j] = 1", true},
+      {"a[i-2]", "D[0,j] = 0", true},
+      {"a[i-2]", "D[1,j] = 0; D[0,j] = 0", false},
+      {"short[i-1]", "D[0,j] = 0", true},
+      {"a[j+1]", "D[i,end] = 0", true},
+      {"a[j+1]", "D[i,end] = 0; D[i,end-1] = 0", false},
+      {"(i > 0 ? a[i-1] : 0)", "", false},
+      {"(i >= 0 ? a[i-1] : 0)", "", true},
+      {"(i > 0 ? 0 : a[i-1])", "", true},
+      {"(j > 0 ? a[i-1] : 0)", "", true},
+      {"(i - 1 < 1 ? 0 : a[i-2])", "", false},
+      {"(i + 1 <= 1 ? 0 : a[i-2])", "", true},
+      {"(1 <= i && j != 0 ? a[i-1] * a[j-1] : 0)", "", false},
+      {"(1 <= i || j != 0 ? a[i-1] : 0)", "", true},
+      {"(i == 1 ? 0 : a[i-1])", "", true},
+      {"(i == 1 ? 0 : a[i-2])", "D[0,j] = 0", false},
+      {"(i == 0 || a[i-1] > 2)", "", false},
+      {"(i == 0 && a[i-1] > 2)", "", true},
+      {"(!(i < 1) && a[i-1] > 2)", "", false},
+  };
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    char formula[128];
+    snprintf(formula, sizeof formula, "D[i,j] = %s + a[0] + short[0]\n%s\nreturn D", cases[i].cell, cases[i].lines);
+    Checked *checked = accept_formula(formula, "wavefront a[5] short[4] shape[6,6]");
+    Program *program = checked->program;
+    assert_true(clamp_guarded_reads(program));
+    if (expr_can_fault(program, program->body->value) != cases[i].can_fault)
+      fail_msg("%s", formula);
+    checked_free(checked);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(short_folds_are_written_out_with_the_same_cells),
       cmocka_unit_test(other_folds_stay),
       cmocka_unit_test(a_let_is_printed_once_where_its_value_is_in_sight),
+      cmocka_unit_test(only_reads_that_no_cell_makes_outside_lose_their_check),
       cmocka_unit_test(doubts_name_what_is_hardly_meant),
       cmocka_unit_test(ranges_between_the_indices_set_the_order),
   };
