@@ -203,8 +203,8 @@ static double repeated_cost(const Program *program, const Expr *expr, Recalled *
   return cost;
 }
 
-double expr_unrepeated_share(const Program *program, const Expr *expr) {
-  double repeated = repeated_cost(program, expr, &(Recalled){0});
+double expr_unrepeated_share(const Program *program, const Expr *expr, Recalled *recalled) {
+  double repeated = repeated_cost(program, expr, recalled);
   return repeated > 0 ? 1 - repeated / expr_cost(program, expr) : 1;
 }
 

@@ -53,8 +53,8 @@ typedef struct {
 int recall(const Recalled *recalled, const Expr *expr); // the place of its equal, or NONE
 int remember(Recalled *recalled, const Expr *expr);     // its place, or NONE if it gets none
 
-// The share of expr_cost that is left when each let is worked out once.
-double expr_unrepeated_share(const Program *program, const Expr *expr);
+// The share of expr_cost that is left when each let is worked out once. It adds to `recalled`.
+double expr_unrepeated_share(const Program *program, const Expr *expr, Recalled *recalled);
 
 // Roughly how many instructions one evaluation takes, folds included; and how many its code has.
 double expr_cost(const Program *program, const Expr *expr);

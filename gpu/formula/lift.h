@@ -4,11 +4,12 @@
 
 #include "gpu/formula/program.h"
 
-// A fold that may be worked out early or in vain: it cannot fault, draws no random number, runs over whole
-// axes and uses no variable of a fold around it.
+// A fold that may be worked out early or in vain: it cannot fault, draws no random number, and runs over
+// whole axes, as does any fold around it whose variable it uses.
 typedef struct {
   const Statement *statement;
   const Expr *fold;
+  double evaluations; // roughly, in one run of the statement
   bool is_nested;
   bool is_rare;      // a condition may spare most cells from it
   bool shares_group; // the statement is one of several that assign together

@@ -164,7 +164,7 @@ static bool check_record(const Program *program, const Statement *statement) {
   return true;
 }
 
-static bool add_update(Stencil *stencil, const Statement *statement) {
+static bool add_update(Stencil *stencil, const Statement *statement, Recalled *lets) {
   const Program *program = stencil->program;
   if (stencil->update_count == MOST_UPDATES)
     return false;
@@ -186,7 +186,7 @@ static bool add_update(Stencil *stencil, const Statement *statement) {
   if (!check_place(stencil, update) || expr_find(update->zone.value, is_obstacle, &(Search){stencil, update}))
     return false;
   find_common_parts(stencil, update, update->zone.value, false);
-  update->cost *= expr_unrepeated_share(program, update->zone.value);
+  update->cost *= expr_unrepeated_share(program, update->zone.value, lets);
   update->cost = update->cost < 1 ? 1 : update->cost;
   return true;
 }
@@ -231,9 +231,13 @@ bool find_stencil(const Program *program, const bool *watched, Stencil *stencil)
   stencil->program = program;
   if (!find_grid(stencil))
     return false;
-  for (const Statement *statement = program->body; statement; statement = statement->next)
-    if (!add_update(stencil, statement))
+  Recalled lets = {0}; // the compiler shares them among statements that assign together
+  for (const Statement *statement = program->body; statement; statement = statement->next) {
+    if (!add_update(stencil, statement, &lets))
       return false;
+    if (statement->next && statement->next->group != statement->group)
+      lets.count = 0;
+  }
   find_local_fields(stencil, watched);
   return true;
 }

@@ -2,6 +2,7 @@
 #include "gpu/jobs/iterate/patches.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
   MOST_DEPTH = 64,
@@ -62,13 +63,15 @@ static int larger(int a, int b) { return a > b ? a : b; }
 // other from opposite sides lose one cell a step, not two.
 static void follow_staleness(Model *model, int on, int end) {
   const Stencil *stencil = model->stencil;
-  int stale[MAX_ARRAYS] = {0}, most = 0;
+  int stale[MAX_ARRAYS] = {0}, read[MAX_ARRAYS], most = 0; // updates that assign together read the old cells
   for (int depth = 1; depth <= MOST_DEPTH; depth++) {
     for (const Update *update = stencil->updates; update < stencil->updates + stencil->update_count;
          update++) {
+      if (update == stencil->updates || update->statement->group != update[-1].statement->group)
+        memcpy(read, stale, sizeof read);
       int *own = &stale[update->statement->target->array], cells = *own;
       for (const Tap *tap = update->taps; tap < update->taps + update->tap_count; tap++)
-        cells = larger(cells, stale[tap->array] + (end ? tap->offset[on] : -tap->offset[on]));
+        cells = larger(cells, read[tap->array] + (end ? tap->offset[on] : -tap->offset[on]));
       most = larger(most, *own = cells);
     }
     model->stale[depth][on][end] = most;

@@ -17,7 +17,9 @@ gpumat_test(test_stencil_cases SOURCES stencil_cases.c LIBRARIES gpumat_cases)
 gpumat_test(test_wavefront_reach_cases SOURCES wavefront_reach_cases.c LIBRARIES gpumat_cases)
 gpumat_test(test_sequence_cases SOURCES sequence_cases.c sequence_oracle.c LIBRARIES gpumat_cases)
 
-gpumat_test(test_fold_cases SOURCES fold_cases.c sparse_matrix.c LIBRARIES gpumat_cases)
+foreach(area fold product)
+  gpumat_test(test_${area}_cases SOURCES ${area}_cases.c factors.c sparse_matrix.c LIBRARIES gpumat_cases)
+endforeach()
 gpumat_test(test_solver_cases SOURCES solver_cases.c sparse_matrix.c LIBRARIES gpumat_cases)
 
 # The examples are embedded as the skeletons are, so that their test needs no source tree.

@@ -274,6 +274,35 @@ static void only_stencils_that_cannot_fault_run_in_tiles(void **state) {
                  "{formula: %s, inputs: {u: [1, 2, 3]}, steps: 9, force: 'patches'}", formulas[i]);
 }
 
+// Each reads the one before from the same side. In turn they would reach three cells a step; together, one.
+static void fields_that_assign_together_overlap_by_one_step(void **state) {
+  const TestExecutor *on = *state;
+  static const char *const formulas[] = {
+      "init v[i,j] = u[i,j] + j; init w[i,j] = u[i,j] * i\n"
+      "u[i,j], v[i,j], w[i,j] = w[i-1,j+1] + 1, u[i-1,j+1] + v[i+1,j], v[i-1,j+1] - u[i,j-1]",
+      "init v[i,j,k] = u[i,j,k] + j; init w[i,j,k] = u[i,j,k] * i\n"
+      "u[i,j,k], v[i,j,k], w[i,j,k] = w[i-1,j+1,k], u[i-1,j,k-1] + v[i+1,j,k], v[i-1,j+1,k-1] - u[i,j,k]"};
+  static const char *const forces[] = {TILES_OF_16_BY_32 "blocks=3",
+                                       TILES_OF_8_BY_16 "march=1,depth=2,chunk=4,blocks=2"};
+  static const char params[] = "{formula: %s, inputs: {u: %A}, dtype: 'float32', steps: 9, force: %s}";
+  if (!on->is_cuda)
+    skip();
+  double *u = whole_numbers(11 * 13 * 29, 100, 1);
+  const GmDense *inputs[] = {TEST_ARRAY(GM_FLOAT64, u, 37, 70), TEST_ARRAY(GM_FLOAT64, u, 11, 13, 29)};
+  for (size_t i = 0; i < COUNT_OF(forces); i++) {
+    if (!tries_plan(on, forces, i))
+      continue;
+    const GmValue *result = case_call(on, "iterate", params, formulas[i], inputs[i], forces[i]);
+    assert_contains(test_string(result, "run.plan"), i ? "2 steps a pass" : "4 steps a pass");
+    GmDense found = test_array(on->client, result, "value"),
+            wanted =
+                test_array(on->oracle->client,
+                           case_call(on->oracle, "iterate", params, formulas[i], inputs[i], ""), "value");
+    assert_memory_equal(found.data, wanted.data, (size_t)gm_dense_bytes(&wanted));
+  }
+  free(u);
+}
+
 int main(int argc, char **argv) {
   const struct CMUnitTest cases[] = {
       cmocka_unit_test(tiles_stop_at_the_exact_step),
@@ -283,6 +312,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(planned_lines),
       cmocka_unit_test(cells_that_are_not_finite),
       cmocka_unit_test(coupled_fields_with_a_source_and_a_probe),
+      cmocka_unit_test(fields_that_assign_together_overlap_by_one_step),
       cmocka_unit_test(updates_on_slabs),
       cmocka_unit_test(division_by_constants_is_exact),
       cmocka_unit_test(a_sparse_input_is_read_by_its_entries),

@@ -1,9 +1,10 @@
-// What is done with a checked formula: folds written out, guarded reads clamped, lets printed once, and
-// doubts.
+// What is done with a checked formula: folds written out or moved, guarded reads clamped, lets printed once,
+// and doubts.
 #include "fixture.h"
 #include "gpu/formula/doubts.h"
 #include "gpu/formula/evaluate.h"
 #include "gpu/formula/guarded.h"
+#include "gpu/formula/lift.h"
 #include "gpu/formula/print.h"
 #include "gpu/formula/unroll.h"
 
@@ -152,6 +153,34 @@ static void ranges_between_the_indices_set_the_order(void **state) {
   }
 }
 
+static Lift if_nested(const FreeFold *site, void *count) {
+  *(int *)count += site->is_nested;
+  return site->is_nested ? LIFT_BEFORE_STATEMENT : LIFT_NOT;
+}
+
+static void an_inner_fold_moves_out_if_it_is_repeated_and_small(void **state) {
+  (void)state;
+  static const struct {
+    const char *formula, *given;
+    int moves;
+  } cases[] = {
+      {"X[i,j] = sum(X[i,k] * sum(A[k,l] * X[l,j] for l) for k)", "X[9,9] A[9,9]", 1},
+      {"X[i,j] = sum(X[i,k] * sum(A[k,l] * X[l,j] for l) for k in range(i))", "X[9,9] A[9,9]", 0},
+      {"X[i,j] = sum(X[i,k] * sum(A[k,l] * X[l,j] * i for l) for k)", "X[9,9] A[9,9]", 0},
+      {"y[i] = min(sum(A[i,d] * A[k,d] for d) for k); return y", "A[9,9]", 0},
+      {"A[i,c] = sum(A[k,c] * sum(A[i,d] * A[k,d] for d) for k)", "A[9,9]", 1},
+      {"A[i,c] = sum(A[k,c] * sum(A[i,d] * A[k,d] for d) for k)", "A[90,9]", 0},
+  };
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    Checked *checked = accept_formula(cases[i].formula, cases[i].given);
+    int moves = 0;
+    assert_true(lift_folds(checked->program, &checked->program->body, if_nested, &moves));
+    if (moves != cases[i].moves)
+      fail_msg("%s with %s", cases[i].formula, cases[i].given);
+    checked_free(checked);
+  }
+}
+
 static void only_reads_that_no_cell_makes_outside_lose_their_check(void **state) {
   (void)state;
   static const struct {
@@ -184,7 +213,8 @@ static void only_reads_that_no_cell_makes_outside_lose_their_check(void **state)
   };
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
     char formula[128];
-    snprintf(formula, sizeof formula, "D[i,j] = %s + a[0] + short[0]\n%s\nreturn D", cases[i].cell, cases[i].lines);
+    snprintf(formula, sizeof formula, "D[i,j] = %s + a[0] + short[0]\n%s\nreturn D", cases[i].cell,
+             cases[i].lines);
     Checked *checked = accept_formula(formula, "wavefront a[5] short[4] shape[6,6]");
     Program *program = checked->program;
     assert_true(clamp_guarded_reads(program));
@@ -199,6 +229,7 @@ int main(void) {
       cmocka_unit_test(short_folds_are_written_out_with_the_same_cells),
       cmocka_unit_test(other_folds_stay),
       cmocka_unit_test(a_let_is_printed_once_where_its_value_is_in_sight),
+      cmocka_unit_test(an_inner_fold_moves_out_if_it_is_repeated_and_small),
       cmocka_unit_test(only_reads_that_no_cell_makes_outside_lose_their_check),
       cmocka_unit_test(doubts_name_what_is_hardly_meant),
       cmocka_unit_test(ranges_between_the_indices_set_the_order),
