@@ -19,6 +19,8 @@ enum {
 typedef struct {
   Program *program;
   const Statement *statement;
+  bool takes_inner; // the short folds that lie within others, and no windows
+  bool is_inner;
   const Expr *fold;
   int loops; // how many have their place in `at`
   long long start[MAX_SLOTS], end[MAX_SLOTS], at[MAX_SLOTS];
@@ -106,6 +108,8 @@ static int largest_window(const Program *program, const Statement *statement) {
 static int most_terms_of(const Unrolling *u) {
   const Program *program = u->program;
   const Expr *fold = u->fold;
+  if (u->takes_inner)
+    return u->is_inner ? MOST_CHANNELS : 0;
   if (program->request.kind == FORMULA_ITERATE)
     return expr_find(fold->args[FOLD_BODY], slides, (void *)fold) ? largest_window(program, u->statement) : 0;
   return expr_index_mask(fold) == 3 && !expr_find_table_read(program, fold) ? MOST_CHANNELS : 0;
@@ -200,8 +204,8 @@ static bool add_terms(Unrolling *u, int loop, Expr **total) {
   return true;
 }
 
-static bool unroll_fold(Program *program, const Statement *statement, Expr **place) {
-  Unrolling u = {program, statement, *place};
+static bool unroll_fold(Unrolling u, Expr **place) {
+  u.fold = *place;
   if (!is_worth_unrolling(&u))
     return true;
   Expr *total = NULL;
@@ -214,17 +218,26 @@ static bool unroll_fold(Program *program, const Statement *statement, Expr **pla
 }
 
 // Inner folds first, so that a window may be written as a fold of folds.
-static bool unroll_within(Program *program, const Statement *statement, Expr **place) {
+static bool unroll_within(Unrolling *u, Expr **place) {
+  bool is_fold = *place && (*place)->op == OP_FOLD, was_inner = u->is_inner;
+  u->is_inner |= is_fold;
   for (int i = 0; *place && i < (*place)->count; i++)
-    if (!unroll_within(program, statement, &(*place)->args[i]))
+    if (!unroll_within(u, &(*place)->args[i]))
       return false;
-  return !*place || (*place)->op != OP_FOLD || unroll_fold(program, statement, place);
+  u->is_inner = was_inner;
+  return !is_fold || unroll_fold(*u, place);
 }
 
-bool unroll_short_folds(Program *program) {
-  for (Statement *statement = program->body; statement && !program->has_sparse_input;
-       statement = statement->next)
-    if (!unroll_within(program, statement, &statement->value))
+static bool unroll_list(Program *program, Statement *list, bool takes_inner) {
+  for (; list && !program->has_sparse_input; list = list->next)
+    if (!unroll_within(&(Unrolling){program, list, takes_inner}, &list->value))
       return false;
   return true;
+}
+
+bool unroll_short_folds(Program *program) { return unroll_list(program, program->body, false); }
+
+bool unroll_inner_folds(Program *program) {
+  return unroll_list(program, program->setup, true) && unroll_list(program, program->body, true) &&
+         unroll_list(program, program->finish, true);
 }

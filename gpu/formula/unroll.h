@@ -9,4 +9,7 @@
 // registers.
 bool unroll_short_folds(Program *program);
 
+// In an iteration, folds over a few channels within another fold, such as the distance between two points.
+bool unroll_inner_folds(Program *program);
+
 #endif

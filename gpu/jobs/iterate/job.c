@@ -95,7 +95,7 @@ bool iteration_open(Job *job, Iteration *iteration) {
     iteration->slice = iteration->stride = 1;
     return open_frame(job, program, 1, &iteration->args.work.frame) && open_reference(job, iteration);
   }
-  if (!unroll_short_folds(program) || !hoist_work(job, iteration) ||
+  if (!unroll_short_folds(program) || !hoist_work(job, iteration) || !unroll_inner_folds(program) ||
       !lift_products(job, iteration, &program->setup) || !lift_products(job, iteration, &program->finish))
     return false;
   Load load = load_of_statements(program, program->body);

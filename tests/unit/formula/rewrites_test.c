@@ -153,6 +153,24 @@ static void ranges_between_the_indices_set_the_order(void **state) {
   }
 }
 
+static void a_short_fold_within_another_is_written_out_with_the_same_cells(void **state) {
+  (void)state;
+  static const char formula[] =
+      "u[i,j] = argmin(sum((x[i,d] - x[k,d])^2 for d) * u[k,j] for k) + sum(x[i,d] for d)";
+  for (int channels = 8; channels <= 9; channels++) {
+    Checked *checked = accept_formula(formula, channels == 8 ? "u[5,5] x[5,8]" : "u[5,5] x[5,9]");
+    Number before[SIDE * SIDE], after[SIDE * SIDE];
+    evaluate_cells(checked->program, before);
+    assert_true(unroll_inner_folds(checked->program));
+    evaluate_cells(checked->program, after);
+    assert_memory_equal(before, after, sizeof before);
+    const Expr *value = checked->program->body->value, *outer = expr_find_op(value, OP_FOLD);
+    assert_int_equal(count_outer_folds(value), 2);
+    assert_int_equal(count_outer_folds(outer->args[FOLD_BODY]), channels == 9);
+    checked_free(checked);
+  }
+}
+
 static Lift if_nested(const FreeFold *site, void *count) {
   *(int *)count += site->is_nested;
   return site->is_nested ? LIFT_BEFORE_STATEMENT : LIFT_NOT;
@@ -229,6 +247,7 @@ int main(void) {
       cmocka_unit_test(short_folds_are_written_out_with_the_same_cells),
       cmocka_unit_test(other_folds_stay),
       cmocka_unit_test(a_let_is_printed_once_where_its_value_is_in_sight),
+      cmocka_unit_test(a_short_fold_within_another_is_written_out_with_the_same_cells),
       cmocka_unit_test(an_inner_fold_moves_out_if_it_is_repeated_and_small),
       cmocka_unit_test(only_reads_that_no_cell_makes_outside_lose_their_check),
       cmocka_unit_test(doubts_name_what_is_hardly_meant),
