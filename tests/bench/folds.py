@@ -10,6 +10,8 @@ from product import kept
 from report import Row
 
 MIN_PLUS = "D[i,j] = min(D[i,k] + D[k,j] for k); return D[1,j]"
+GRAVITY = """let r2(k) = sum((x[k,d] - x[i,d])^2 for d) + 0.01
+x[i,c] = x[i,c] + 1e-6 * sum((x[k,c] - x[i,c]) / (r2(k) * sqrt(r2(k))) for k); return x[1,c]"""
 EPSILON = 0.05
 
 
@@ -70,9 +72,27 @@ def sinkhorn(product, options, side):
     return Row(f"Sinkhorn, {side:,}^2, float32", seconds, "us", 0, "a step", others, f"I5 {side}")
 
 
+def gravity(product, options, count):
+    places = np.random.default_rng(1).random((count, 3), "f4")
+    job = dict(formula=GRAVITY, inputs={"x": places})
+    apart = places.astype("f8") - places[1]
+    pull = (apart / ((apart**2).sum(1, keepdims=True) + 0.01) ** 1.5).sum(0)
+    np.testing.assert_allclose(product.job("iterate", steps=1, **job)["value"], places[1] + 1e-6 * pull, 1e-6)
+
+    def step(jax, x, _):
+        gaps = x[None] - x[:, None]
+        r2 = (gaps**2).sum(2, keepdims=True) + 0.01
+        return x + 1e-6 * (gaps / (r2 * jax.numpy.sqrt(r2))).sum(1)
+
+    seconds, _ = race(product, 50 if options.on_gpu else 5, "iterate", job, {})
+    others = jax_loop(step, places, 10) if options.peers and options.on_gpu else {}
+    return Row(f"Forces between all pairs of {count:,} points", seconds, "ms", 0, "a step", others)
+
+
 def rows(product, options):
     for side in (64, 256):
         yield min_plus(product, options, side)
     for side in (512, 8192 if options.on_gpu else 2048):
         yield sinkhorn(product, options, side)
+    yield gravity(product, options, 16384 if options.on_gpu else 1024)
     product.drop("D", "cost")
