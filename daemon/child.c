@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { SOCKET_BUFFER_BYTES = 1 << 20 };
+enum { SOCKET_BUFFER_BYTES = 1 << 20, HATCH_FD = 4 };
 
 struct Child {
   Daemon *daemon;
@@ -58,6 +58,7 @@ static void list_arguments(Arguments *arguments, const Config *config, const cha
   add_limit(arguments, "--job-bytes", config->job_bytes);
   add_limit(arguments, "--device-bytes", config->device_bytes);
   add_limit(arguments, "--pool-ms", config->pool_ms);
+  add_limit(arguments, "--poll-us", gpu >= 0 ? config->poll_microseconds : 0);
 }
 
 static void free_child(uv_handle_t *grace) { free(grace->data); }
@@ -77,18 +78,21 @@ static void on_end(uv_process_t *process, int64_t status, int signal) {
 }
 
 // In a session of its own, so that Ctrl-C reaches only the daemon, which then lets jobs finish.
-static int spawn(Child *child, const char *device, const char *mode, int socket) {
+static int spawn(Child *child, const char *device, const char *mode, int socket, int hatch) {
   Arguments arguments;
   list_arguments(&arguments, &child->daemon->config, device, mode);
+  if (hatch >= 0)
+    add_number(&arguments, "--hatch", HATCH_FD);
   uv_stdio_container_t files[] = {{UV_IGNORE},
                                   {UV_INHERIT_FD, .data.fd = STDERR_FILENO},
                                   {UV_INHERIT_FD, .data.fd = STDERR_FILENO},
-                                  {UV_INHERIT_FD, .data.fd = socket}};
+                                  {UV_INHERIT_FD, .data.fd = socket},
+                                  [HATCH_FD] = {UV_INHERIT_FD, .data.fd = hatch}};
   uv_process_options_t options = {.exit_cb = on_end,
                                   .file = "/proc/self/exe",
                                   .args = (char **)arguments.words,
                                   .flags = UV_PROCESS_DETACHED,
-                                  .stdio_count = 4,
+                                  .stdio_count = HATCH_FD + (hatch >= 0),
                                   .stdio = files};
   uv_timer_init(&child->daemon->loop, &child->grace);
   int problem = uv_spawn(&child->daemon->loop, &child->process, &options);
@@ -96,7 +100,8 @@ static int spawn(Child *child, const char *device, const char *mode, int socket)
   return problem;
 }
 
-static Child *start(Daemon *daemon, const char *device, const char *mode, int *socket, GmError *error) {
+static Child *start(Daemon *daemon, const char *device, const char *mode, int hatch, int *socket,
+                    GmError *error) {
   int pair[2];
   Child *child = malloc(sizeof *child);
   if (!child || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0) {
@@ -105,7 +110,7 @@ static Child *start(Daemon *daemon, const char *device, const char *mode, int *s
     return NULL;
   }
   *child = (Child){.daemon = daemon};
-  int problem = spawn(child, device, mode, pair[1]);
+  int problem = spawn(child, device, mode, pair[1], hatch);
   close(pair[1]);
   if (problem) {
     gm_fail(error, GM_WORKER_LOST, "cannot start a worker: %s", uv_strerror(problem));
@@ -122,13 +127,18 @@ static Child *start(Daemon *daemon, const char *device, const char *mode, int *s
 Child *child_spawn(Daemon *daemon, const char *device, const char *mode, const ChildHandlers *handlers,
                    void *owner, Link **link, GmError *error) {
   static const GmFrameLimits generous = {SIZE_MAX / 2, SIZE_MAX / 64, 32};
-  int socket;
-  Child *child = start(daemon, device, mode, &socket, error);
+  int socket, hatch_fd = -1;
+  GmHatch *hatch = daemon->config.poll_microseconds > 0 ? gm_hatch_make(&hatch_fd) : NULL;
+  Child *child = start(daemon, device, mode, hatch_fd, &socket, error);
+  if (hatch)
+    close(hatch_fd);
   *link = child ? link_open(daemon, socket, generous, &handlers->link, owner) : NULL;
   if (*link) {
+    (*link)->hatch = hatch;
     child_adopt(child, *link, handlers, owner);
     return child;
   }
+  gm_hatch_free(hatch);
   if (child) {
     close(socket);
     child_dismiss(child, 0);

@@ -118,6 +118,7 @@ void link_close(Link *link) {
   }
   list_remove(&link->stirred);
   gm_reader_free(link->reader);
+  gm_hatch_free(link->hatch);
   uv_close((uv_handle_t *)&link->poll, free_link);
 }
 
@@ -203,25 +204,25 @@ static GmIo send_splice(int socket, Splice *splice) {
   return splice->left == 0 ? GM_IO_DONE : GM_IO_AGAIN;
 }
 
-static GmIo send_outgoing(int socket, Outgoing *outgoing) {
+static GmIo send_outgoing(const Link *link, Outgoing *outgoing) {
   Parcel *parcel = &outgoing->parcel;
   for (; outgoing->splices_sent < parcel->splice_count; outgoing->splices_sent++) {
     Splice *splice = &parcel->splices[outgoing->splices_sent];
     GmWriter before = parcel->writer;
     before.size = splice->at;
-    GmIo io = gm_send(socket, &before, &outgoing->sent, 0);
+    GmIo io = gm_send(link->fd, &before, &outgoing->sent, 0);
     if (io == GM_IO_DONE)
-      io = send_splice(socket, splice);
+      io = send_splice(link->fd, splice);
     if (io != GM_IO_DONE)
       return io;
   }
-  return gm_send(socket, &parcel->writer, &outgoing->sent, 0);
+  return gm_hatch_send(link->hatch, !link->is_crowded, link->fd, &parcel->writer, &outgoing->sent);
 }
 
 void link_flush(Link *link) {
   LIST_EACH (node, &link->outbox) {
     Outgoing *outgoing = OWNER(node, Outgoing, node);
-    GmIo io = link->dead ? GM_IO_CLOSED : send_outgoing(link->fd, outgoing);
+    GmIo io = link->dead ? GM_IO_CLOSED : send_outgoing(link, outgoing);
     if (io != GM_IO_DONE) {
       link->dead = io != GM_IO_AGAIN;
       return;

@@ -3,7 +3,7 @@
 #define GPUMAT_DAEMON_LINK_H
 
 #include "daemon/user.h"
-#include "protocol/channel.h"
+#include "protocol/hatch.h"
 
 // Bytes of a memfd that go out in the middle of a message, without being copied into it.
 typedef struct {
@@ -43,11 +43,13 @@ struct Link {
   int fd, events;
   uv_poll_t poll;
   GmReader *reader;
+  GmHatch *hatch; // a worker's, whose parcels have no splices; or NULL
   List outbox, stirred;
   Load unsent;
   int64_t unsent_copies; // the bytes of that which are in our own memory
   Load passed;           // descriptors that are in the socket, and perhaps not yet taken from it
   bool input_waits;      // its owner knows that it is readable
+  bool is_crowded;       // with small jobs, whose rate is better by the socket than by the hatch
   bool dead;             // the peer has gone, or a message to it was lost
 };
 

@@ -153,8 +153,10 @@ static void watch_idleness(Run *run) {
 
 // While an idle handle is active the loop does not sleep; waking from sleep is most of a small job's time.
 static void on_polling(uv_idle_t *polling) {
-  const Run *run = polling->loop->data;
-  if (uv_hrtime() >= run->poll_until_ns)
+  Run *run = polling->loop->data;
+  bool goes_on = uv_hrtime() < run->poll_until_ns;
+  supervisor_poll(&run->daemon, goes_on);
+  if (!goes_on)
     uv_idle_stop(polling);
 }
 
@@ -246,6 +248,7 @@ static void prepare_process(void) {
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, NULL);
   signal(SIGPIPE, SIG_IGN);
+  signal(SIGXFSZ, SIG_IGN); // a limit on file sizes holds for shared memory too
   gm_heap_keep_freed();
 }
 

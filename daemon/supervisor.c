@@ -203,7 +203,7 @@ static void take_message(Supervised *worker, GmMessage *message) {
 static bool hear(Supervised *worker) {
   GmError error;
   gm_error_clear(&error);
-  GmIo io = gm_reader_fill(worker->link->reader, worker->link->fd, 0, &error);
+  GmIo io = gm_hatch_fill(worker->link->hatch, worker->link->reader, worker->link->fd, &error);
   worker->link->dead |= io == GM_IO_CLOSED;
   GmMessage *message;
   uint64_t id;
@@ -297,6 +297,7 @@ static void on_readable(Link *link) { hear(link->owner); }
 // When the socket closes, only the exit status can tell a kill from a crash; so the verdict waits for that.
 static void on_update(Link *link) {
   Supervised *worker = link->owner;
+  link->is_crowded = worker->queue.running_count - worker->queue.long_count > 1;
   link_flush(link);
   if (!link->dead) {
     link_watch(link, true);
@@ -387,6 +388,18 @@ void supervisor_dispatch(Daemon *daemon) {
       stop_process(worker, GRACE_MS);
       worker->failed_starts = worker->losses = 0;
     }
+  }
+}
+
+void supervisor_poll(Daemon *daemon, bool goes_on) {
+  LIST_EACH (node, &daemon->workers) {
+    Supervised *worker = OWNER(node, Supervised, node);
+    if (worker->link && (!goes_on || gm_hatch_is_full(worker->link->hatch))) {
+      link_stir(worker->link);
+      daemon->heard |= hear(worker);
+    }
+    if (worker->link && goes_on && !worker->link->is_crowded)
+      gm_hatch_open(worker->link->hatch, worker->link->reader);
   }
 }
 

@@ -47,6 +47,10 @@ Supervised *supervisor_get(Daemon *daemon, const char *device, Role role);      
 void supervisor_wake(Supervised *worker); // starts it, unless it is up or has failed too recently
 
 void supervisor_dispatch(Daemon *daemon);
+
+// Takes what workers have left in their hatches. Unless it `goes_on`, they are shut, and the loop may sleep.
+void supervisor_poll(Daemon *daemon, bool goes_on);
+
 void supervisor_forget_kept(Daemon *daemon, uint64_t serial);
 void supervisor_close_all(Daemon *daemon); // when every request has ended
 

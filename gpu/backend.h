@@ -32,7 +32,8 @@ typedef struct {
   int64_t blocks;
   int threads;
   size_t shared_bytes;
-  bool cooperative; // all blocks are resident at once, as a grid barrier needs
+  bool cooperative;  // all blocks are resident at once, as a grid barrier needs
+  size_t args_bytes; // if given, a quick job's launch that is repeated exactly gets cheaper
 } Launch;
 
 // The launch of a user's own kernel.
@@ -101,6 +102,8 @@ typedef struct {
   // As begin_job, for several jobs whose kernels are not timed. Gives NULL if it would have to wait. May be
   // NULL.
   JobWords *(*begin_quick_jobs)(Stream *stream);
+  // Whether a kernel soon set this word of `readback`. If so, nothing but end_job waits for it any longer.
+  bool (*await_signal)(Stream *stream, const unsigned *word);
   bool (*lower_priority)(Stream *stream, GmError *error); // until the job ends
   void (*interrupt)(Stream *stream); // from any thread, after setting `cancelled`; may be NULL
   bool (*wait)(Stream *stream, Status *status, GmError *error); // reads the status too, unless NULL

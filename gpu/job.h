@@ -190,6 +190,10 @@ int job_resident_blocks(Job *job, Kernel *kernel, int threads, size_t shared_byt
 // A kernel takes one argument, a struct: by value on the GPU, by pointer on the CPU (see threads.h).
 bool job_launch(Job *job, Kernel *kernel, Launch launch, const void *args);
 
+// For a quick job's `advance`: a word that its kernel must set once the host can see all of its results,
+// which is some microseconds before the device reports its end. NULL if none is wanted.
+unsigned *job_signal(Job *job);
+
 // See room_to_multiply and multiply in backend.h. The same product always gives the same bits.
 int64_t job_room_to_multiply(Job *job, const Product *product);
 bool job_multiply(Job *job, const Product *product);

@@ -53,6 +53,9 @@ void gm_reader_close_with(GmReader *reader, void (*close_fd)(void *context, int 
 }
 
 size_t gm_reader_held_bytes(const GmReader *reader) { return reader->end - reader->start; }
+uint64_t gm_reader_received(const GmReader *reader) {
+  return reader->position + gm_reader_held_bytes(reader);
+}
 int gm_reader_held_fds(const GmReader *reader) { return reader->waiting_count; }
 bool gm_reader_misses_fds(const GmReader *reader) { return reader->fds_announced && !reader->fds_seen; }
 
@@ -119,13 +122,13 @@ bool gm_reader_give_back(GmReader *reader) {
 }
 
 // At most doubles, whatever a header has promised. Large blocks are remapped by realloc, not copied.
-static bool make_room(GmReader *reader) {
+static bool make_room(GmReader *reader, size_t least) {
   size_t held = gm_reader_held_bytes(reader);
   if (reader->start > 0)
     move_held(reader, reader->buffer, reader->capacity);
-  if (reader->capacity - held >= READ_BYTES / 2)
+  if (reader->capacity - held >= least)
     return true;
-  size_t capacity = held + (held > READ_BYTES ? held : READ_BYTES);
+  size_t more = held > READ_BYTES ? held : READ_BYTES, capacity = held + (more > least ? more : least);
   char *buffer = realloc(reader->buffer, capacity);
   if (!buffer)
     return false;
@@ -154,7 +157,7 @@ static bool keep_fd(GmReader *reader, WaitingFd arrival) {
 }
 
 static bool keep_fds(GmReader *reader, struct msghdr *header, size_t received, GmError *error) {
-  uint64_t from = reader->position + gm_reader_held_bytes(reader);
+  uint64_t from = gm_reader_received(reader);
   bool kept_all = true;
   for (struct cmsghdr *part = CMSG_FIRSTHDR(header); part; part = CMSG_NXTHDR(header, part)) {
     if (part->cmsg_level != SOL_SOCKET || part->cmsg_type != SCM_RIGHTS)
@@ -171,7 +174,7 @@ static bool keep_fds(GmReader *reader, struct msghdr *header, size_t received, G
 }
 
 GmIo gm_reader_fill(GmReader *reader, int socket, int flags, GmError *error) {
-  if (!make_room(reader)) {
+  if (!make_room(reader, READ_BYTES / 2)) {
     gm_fail_memory(error);
     return GM_IO_FAILED;
   }
@@ -194,6 +197,14 @@ GmIo gm_reader_fill(GmReader *reader, int socket, int flags, GmError *error) {
   bool kept = keep_fds(reader, &header, (size_t)received, error);
   reader->end += (size_t)received;
   return kept ? GM_IO_DONE : GM_IO_FAILED;
+}
+
+bool gm_reader_add(GmReader *reader, GmText bytes, GmError *error) {
+  if (!make_room(reader, bytes.length))
+    return gm_fail_memory(error);
+  memcpy(reader->buffer + reader->end, bytes.bytes, bytes.length);
+  reader->end += bytes.length;
+  return true;
 }
 
 // ---- Taking messages

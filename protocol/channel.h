@@ -20,6 +20,9 @@ typedef enum { GM_IO_DONE, GM_IO_AGAIN, GM_IO_CLOSED, GM_IO_FAILED } GmIo;
 // One recvmsg with these flags. Take every whole message with gm_reader_next before filling again.
 GmIo gm_reader_fill(GmReader *reader, int socket, int flags, GmError *error);
 
+// As gm_reader_fill, for bytes of the stream that came another way. Not while it borrows a room.
+bool gm_reader_add(GmReader *reader, GmText bytes, GmError *error);
+
 typedef enum {
   GM_NEXT_MESSAGE, // *message is the caller's
   GM_NEXT_NONE,    // no whole frame yet
@@ -42,6 +45,7 @@ bool gm_reader_give_back(GmReader *reader);
 // Sends from *sent on, and advances it. GM_IO_AGAIN only on a socket that does not block. Raises no SIGPIPE.
 GmIo gm_send(int socket, const GmWriter *writer, size_t *sent, int flags);
 
+uint64_t gm_reader_received(const GmReader *reader); // bytes, since the stream began
 size_t gm_reader_held_bytes(const GmReader *reader); // received, but not yet taken as a message
 int gm_reader_held_fds(const GmReader *reader);
 bool gm_reader_misses_fds(const GmReader *reader);     // some were announced, and none has ever come

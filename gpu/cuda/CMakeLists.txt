@@ -1,5 +1,5 @@
 # What the test double also builds, against its own stand-ins for cudart and NVRTC.
-set(sources backend.c code.c errors.c foreign.c nvrtc.c stream.c transfer.c)
+set(sources backend.c code.c errors.c foreign.c nvrtc.c replay.c stream.c transfer.c)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_property(GLOBAL PROPERTY GPUMAT_CUDA_SOURCES ${sources})
 

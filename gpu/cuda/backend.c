@@ -133,6 +133,7 @@ const Backend cuda_backend = {
     .new_stream = cuda_new_stream,
     .begin_job = cuda_begin_job,
     .begin_quick_jobs = cuda_begin_quick_jobs,
+    .await_signal = cuda_await_signal,
     .lower_priority = cuda_lower_priority,
     .wait = cuda_wait,
     .end_job = cuda_end_job,

@@ -28,8 +28,8 @@ void *cuda_load(Device *device, const void *image, size_t bytes, GmError *error)
 }
 
 void cuda_unload(Device *device, void *loaded) {
-  (void)device;
   Code *code = loaded;
+  atomic_fetch_add(&device->unloads, 1);
   (void)cudaLibraryUnload(
       code->library); // only a sticky error can fail this, and the next job meets that too
   free(code->image);

@@ -15,6 +15,7 @@ struct Device {
   int urgent_priority, bulk_priority;
   int copy_threads;
   char compiler[32];
+  atomic_uint unloads;   // of code
   pthread_mutex_t mutex; // for the porters
   struct Porter *idle_porters;
   int porter_count;
@@ -28,6 +29,17 @@ typedef struct {
   int cancelled_word;
 } Pinned;
 
+// A lane's latest quick launch.
+typedef struct {
+  void *kernel;
+  unsigned unloads;
+  Launch launch;
+  _Alignas(16) char args[512];
+  int repeats;
+  cudaGraphExec_t
+      graph; // of this launch once it has been repeated enough; until then, of an older one or NULL
+} Replay;
+
 struct Stream {
   Device *device;
   const atomic_bool *cancelled;
@@ -37,12 +49,14 @@ struct Stream {
   Pinned *pinned;
   size_t staging_used, readback_used;
   bool pending;       // work was enqueued since the last wait
+  bool lingers;       // a kernel has signalled, but may not have ended
   bool status_is_set; // and must be zeroed for the next job
   bool stopping;      // this job's kernels have been told to stop
   bool launched;      // in this job
   bool is_timed;      // by events, which would double the cost of a small job
   bool unmarked;      // last_launch does not yet follow the latest launch
   char kernel[64];    // the latest launched
+  Replay replay;
 };
 
 // ---- errors.c
@@ -64,6 +78,7 @@ bool cuda_enter(const Device *device, GmError *error);
 Stream *cuda_new_stream(Device *device, const atomic_bool *cancelled, GmError *error);
 JobWords *cuda_begin_job(Stream *stream, GmError *error);
 JobWords *cuda_begin_quick_jobs(Stream *stream);
+bool cuda_await_signal(Stream *stream, const unsigned *word);
 bool cuda_lower_priority(Stream *stream, GmError *error);
 bool cuda_wait(Stream *stream, Status *status, GmError *error);
 double cuda_end_job(Stream *stream, GmError *error);
@@ -75,6 +90,11 @@ bool cuda_run_foreign(Stream *stream, const Function *function, Geometry geometr
 
 // Called before a kernel is enqueued on the current stream, so that it is timed and named in errors.
 bool cuda_note_launch(Stream *stream, const char *name, GmError *error);
+
+// ---- replay.c
+
+// Notes the launch, and gives a graph that does the same, or NULL.
+cudaGraphExec_t cuda_find_replay(Stream *stream, const Function *function, Launch launch, const void *args);
 
 // ---- products.c
 

@@ -104,6 +104,16 @@ bool cuda_wait(Stream *stream, Status *status, GmError *error) {
   return true;
 }
 
+// A kernel that has crashed, or waits behind others, is left to an ordinary wait.
+bool cuda_await_signal(Stream *stream, const unsigned *word) {
+  for (double start = clock_seconds(); !__atomic_load_n(word, __ATOMIC_ACQUIRE); sched_yield())
+    if (clock_seconds() - start > POLL_SECONDS)
+      return false;
+  stream->pending = false;
+  stream->lingers = true;
+  return true;
+}
+
 static void begin(Stream *stream, bool is_timed) {
   stream->current = stream->urgent;
   stream->readback_used = 0;
@@ -136,6 +146,8 @@ bool cuda_lower_priority(Stream *stream, GmError *error) {
 }
 
 double cuda_end_job(Stream *stream, GmError *error) {
+  stream->pending |= stream->lingers;
+  stream->lingers = false;
   finish_pending(stream, error->code != GM_OK, error);
   stream->status_is_set |= error->code != GM_OK;
   float milliseconds = 0;
@@ -180,8 +192,11 @@ bool cuda_launch(Stream *stream, const Function *function, Launch launch, const 
     return false;
   dim3 grid = {(unsigned)launch.blocks, 1, 1}, block = {(unsigned)launch.threads, 1, 1};
   void *arguments[] = {(void *)args};
-  cudaError_t result = (launch.cooperative ? cudaLaunchCooperativeKernel : cudaLaunchKernel)(
-      function->handle, grid, block, arguments, launch.shared_bytes, stream->current);
+  cudaGraphExec_t graph = cuda_find_replay(stream, function, launch, args);
+  cudaError_t result =
+      graph ? cudaGraphLaunch(graph, stream->current)
+            : (launch.cooperative ? cudaLaunchCooperativeKernel : cudaLaunchKernel)(
+                  function->handle, grid, block, arguments, launch.shared_bytes, stream->current);
   return result == cudaSuccess || cuda_fail_kernel(function->name, false, result, drain(stream, true), error);
 }
 

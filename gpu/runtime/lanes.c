@@ -13,19 +13,15 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/socket.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 enum {
   MOST_JOBS = 64,
   MOST_LANES = 4 * MOST_JOBS, // lanes that have answered may still be freeing memory
-  LANE_STACK_BYTES = 16 << 20,
-  PROCESSORS_TO_SPARE_ONE = 4
+  LANE_STACK_BYTES = 16 << 20
 };
 
-// Requests tend to follow one another closely, and waking from sleep takes longer than a small job.
-static const double POLL_SECONDS = 300e-6;
 static const double TICK_SECONDS = 1;
 
 typedef struct Lane {
@@ -38,7 +34,6 @@ typedef struct Lane {
 
 typedef struct Lanes {
   Runtime *runtime;
-  bool polls;
   int wakers;     // an epoll of the daemon's socket and the bell, which wakes one idle lane at a time
   int bell, tick; // an eventfd; the timer for "alive" and for shrinking the pool
 
@@ -103,16 +98,26 @@ static _Noreturn void give_up(const GmError *error) {
   _exit(EXIT_FAILURE);
 }
 
+static bool is_readable(int milliseconds) {
+  return poll(&(struct pollfd){.fd = DAEMON_FD, .events = POLLIN}, 1, milliseconds) != 0;
+}
+
+// Requests tend to follow one another closely, and waking from sleep takes longer than a small job.
+static void poll_briefly(Lanes *lanes) {
+  GmHatch *hatch = lanes->runtime->hatch;
+  double until = clock_seconds() + 1e-6 * (double)lanes->runtime->settings.poll_us;
+  gm_hatch_open(hatch, lanes->reader);
+  while (!gm_hatch_is_full(hatch) && !is_readable(0) && !gm_hatch_is_full(hatch) && clock_seconds() < until)
+    sched_yield();
+}
+
 static void receive(Lanes *lanes) {
   GmError error = {0};
   GmIo outcome;
-  double start = clock_seconds();
-  while ((outcome = gm_reader_fill(lanes->reader, DAEMON_FD, MSG_DONTWAIT, &error)) == GM_IO_AGAIN) {
-    if (lanes->polls && clock_seconds() - start < POLL_SECONDS)
-      sched_yield();
-    else
-      poll(&(struct pollfd){.fd = DAEMON_FD, .events = POLLIN}, 1, -1);
-  }
+  if (lanes->runtime->settings.poll_us > 0)
+    poll_briefly(lanes);
+  while ((outcome = gm_hatch_fill(lanes->runtime->hatch, lanes->reader, DAEMON_FD, &error)) == GM_IO_AGAIN)
+    is_readable(-1);
   if (outcome == GM_IO_CLOSED)
     _exit(EXIT_SUCCESS);
   if (outcome == GM_IO_FAILED)
@@ -353,7 +358,6 @@ void serve_on_lanes(Runtime *runtime) {
   // The daemon has applied the configured limits already.
   GmFrameLimits limits = {.bytes = SIZE_MAX / 4, .values = SIZE_MAX / 256, .depth = 32};
   Lanes lanes = {.runtime = runtime,
-                 .polls = !runtime->backend->host_memory && host_processors() >= PROCESSORS_TO_SPARE_ONE,
                  .wakers = epoll_create1(EPOLL_CLOEXEC),
                  .bell = eventfd(0, EFD_CLOEXEC),
                  .tick = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static void send_locked(const GmWriter *message) {
+static void send_locked(Runtime *runtime, const GmWriter *message) {
   size_t sent = 0;
   GmIo outcome;
-  while ((outcome = gm_send(DAEMON_FD, message, &sent, 0)) == GM_IO_AGAIN)
+  while ((outcome = gm_hatch_send(runtime->hatch, true, DAEMON_FD, message, &sent)) == GM_IO_AGAIN)
     poll(&(struct pollfd){.fd = DAEMON_FD, .events = POLLOUT}, 1, -1);
   if (outcome != GM_IO_DONE)
     _exit(outcome == GM_IO_CLOSED ? EXIT_SUCCESS : EXIT_FAILURE);
@@ -18,7 +18,7 @@ static void send_locked(const GmWriter *message) {
 void send_to_daemon(Runtime *runtime, GmWriter *message) {
   if (!message->failed) {
     pthread_mutex_lock(&runtime->sending);
-    send_locked(message);
+    send_locked(runtime, message);
     pthread_mutex_unlock(&runtime->sending);
   }
   gm_writer_free(message);
@@ -77,6 +77,6 @@ void exit_with_notice(Runtime *runtime, const char *method, const GmError *error
   entry_integer(&message, &params, "device_count", runtime->facts.gpu_count);
   pthread_mutex_lock(&runtime->sending); // never unlocked: nothing may follow this
   if (!message.failed)
-    send_locked(&message);
+    send_locked(runtime, &message);
   _exit(EXIT_FAILURE);
 }

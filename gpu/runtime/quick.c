@@ -20,6 +20,13 @@ const void *quick_input(Job *job, const GmDense *dense) {
   return room && bytes > 0 ? memcpy(room, dense->data, bytes) : room;
 }
 
+unsigned *job_signal(Job *job) {
+  struct JobPrivate *own = job->own;
+  if (own->may_signal && (own->signal = own->runtime->backend->readback(own->stream, sizeof *own->signal)))
+    *own->signal = 0;
+  return own->signal;
+}
+
 void quick_open(QuickBatch *batch, Runtime *runtime, Stream *stream) {
   batch->runtime = runtime;
   batch->stream = runtime->backend->begin_quick_jobs && runtime->settings.pooled ? stream : NULL;
@@ -92,18 +99,26 @@ static void finish(QuickJob *quick, double ended) {
 // A failed launch stops all that is on the stream, so it is the failure of the whole batch.
 void quick_launch(QuickBatch *batch) {
   for (QuickJob *quick = batch->jobs; quick < batch->jobs + batch->count && !batch->failure; quick++) {
+    quick->own.may_signal = batch->count == 1;
     quick->launched = clock_seconds();
     quick->family->advance(&quick->job, quick->state);
     batch->failure = job_ok(&quick->job) ? NULL : &quick->job.error;
   }
 }
 
+static void await_kernels(const QuickBatch *batch, GmError *error) {
+  batch->runtime->backend->end_job(batch->stream, error);
+  if (error->cuda.sticky)
+    exit_with_notice(batch->runtime, "fault", error);
+}
+
 void quick_finish(QuickBatch *batch) {
   GmError error = batch->failure ? *batch->failure : (GmError){0};
   QuickJob *end = batch->jobs + batch->count;
-  batch->runtime->backend->end_job(batch->stream, &error);
-  if (error.cuda.sticky)
-    exit_with_notice(batch->runtime, "fault", &error);
+  const unsigned *signal = batch->failure ? NULL : batch->jobs->own.signal;
+  batch->was_signalled = signal && batch->runtime->backend->await_signal(batch->stream, signal);
+  if (!batch->was_signalled)
+    await_kernels(batch, &error);
   double ended = clock_seconds();
   for (QuickJob *quick = batch->jobs; quick < end; quick++) {
     if (error.code == GM_OK)
@@ -130,6 +145,8 @@ void quick_answer(QuickBatch *batch) {
       gm_write_encoded(&all, quick->job.reply.bytes, quick->job.reply.size);
   bool were_joined = !all.failed;
   send_to_daemon(batch->runtime, &all);
+  if (batch->was_signalled)
+    await_kernels(batch, &(GmError){0});
   for (QuickJob *quick = batch->jobs; quick < end; quick++) {
     if (!were_joined || !may_join(&quick->job))
       send_singly(batch, &quick->job);

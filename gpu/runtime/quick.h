@@ -22,6 +22,7 @@ typedef struct {
   JobWords *words;
   int count;
   const GmError *failure; // of a launch
+  bool was_signalled;     // and so its kernel has not been waited for
   QuickJob jobs[MOST_QUICK_JOBS];
 } QuickBatch;
 

@@ -8,7 +8,7 @@
 #include "gpu/runtime/disk_cache.h"
 #include "gpu/runtime/pool.h"
 #include "gpu/runtime/turns.h"
-#include "protocol/channel.h"
+#include "protocol/hatch.h"
 
 enum { DAEMON_FD = 3, REMEMBERED_DROPS = 1024, EXPLAINED_KERNELS = 16 };
 
@@ -20,6 +20,8 @@ typedef struct {
   CompileLimits compile;
   int64_t job_bytes, device_bytes, formula_terms, formula_depth;
   int64_t pool_ms;   // for which a free block is kept
+  int64_t poll_us;   // for the next request, before sleeping
+  int64_t hatch_fd;  // 0 if there is none
   int64_t throwaway; // nonzero if the process serves one job, which may carry foreign code
   int64_t spare;     // nonzero if it serves only once the daemon says so
   bool pooled;
@@ -49,6 +51,7 @@ typedef struct {
   Cache buffers; // the clients' registered ones, mapped
   Cache modules;
   Turns turns;
+  GmHatch *hatch;
   pthread_mutex_t sending;
   pid_t predecessor; // of a worker that was a spare
   double took_over;
@@ -105,6 +108,8 @@ struct JobPrivate {
   int kernel_count;
   GmDense winning_blocks, winning_threads; // on the host; no data if there is no winner to explain
   bool is_hurried;                         // it is being tried as a quick job
+  bool may_signal;
+  unsigned *signal; // see job_signal
   bool hands_back;
   bool lacks_memory; // it failed for want of device memory
   bool unchecked;    // a kernel was launched since the status word was last read

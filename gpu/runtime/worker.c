@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 static const int64_t HOST_POOL_BYTES = 256 << 20, DEVICE_POOL_SHARE = 8;
 
@@ -47,6 +48,8 @@ static bool read_option(const char *name, const char *value, Settings *settings)
                    : strcmp(name, "--device-bytes") == 0    ? &settings->device_bytes
                    : strcmp(name, "--ordinal") == 0         ? &settings->ordinal
                    : strcmp(name, "--pool-ms") == 0         ? &settings->pool_ms
+                   : strcmp(name, "--poll-us") == 0         ? &settings->poll_us
+                   : strcmp(name, "--hatch") == 0           ? &settings->hatch_fd
                                                             : NULL;
   return count && read_count(value, count);
 }
@@ -108,6 +111,10 @@ int worker_main(int argc, char **argv) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   signal(SIGINT, SIG_IGN);  // Ctrl-C reaches the whole group, and the daemon decides what follows
   signal(SIGXFSZ, SIG_IGN); // a limit on file sizes must fail a write to the cache, not the worker
+  if (runtime.settings.hatch_fd) {
+    runtime.hatch = gm_hatch_join((int)runtime.settings.hatch_fd); // the socket will do if this fails
+    close((int)runtime.settings.hatch_fd);
+  }
   open_runtime(&runtime);
   serve_on_lanes(&runtime);
 }

@@ -27,6 +27,7 @@ typedef struct DoubleStream *cudaStream_t;
 typedef struct DoubleEvent *cudaEvent_t;
 typedef struct DoubleLibrary *cudaLibrary_t;
 typedef struct DoubleKernel *cudaKernel_t;
+typedef struct DoubleGraph *cudaGraph_t, *cudaGraphNode_t, *cudaGraphExec_t;
 
 typedef struct {
   unsigned x, y, z;
@@ -55,6 +56,13 @@ struct cudaDeviceProp {
 struct cudaFuncAttributes {
   int numRegs, maxThreadsPerBlock;
   size_t sharedSizeBytes, localSizeBytes;
+};
+
+struct cudaKernelNodeParams {
+  void *func;
+  dim3 gridDim, blockDim;
+  unsigned sharedMemBytes;
+  void **kernelParams;
 };
 
 const char *cudaGetErrorName(cudaError_t error);
@@ -101,5 +109,13 @@ cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void *
                              cudaStream_t stream);
 cudaError_t cudaLaunchCooperativeKernel(const void *kernel, dim3 grid, dim3 block, void **args,
                                         size_t shared_bytes, cudaStream_t stream);
+
+cudaError_t cudaGraphCreate(cudaGraph_t *graph, unsigned flags);
+cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
+                                   size_t after_count, const struct cudaKernelNodeParams *kernel);
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t *made, cudaGraph_t graph, unsigned long long flags);
+cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream);
+cudaError_t cudaGraphDestroy(cudaGraph_t graph);
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph);
 
 #endif

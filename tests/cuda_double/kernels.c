@@ -159,3 +159,48 @@ cudaError_t cudaLaunchCooperativeKernel(const void *kernel, dim3 grid, dim3 bloc
   return grid.x > RESIDENT_BLOCKS ? cudaErrorCooperativeLaunchTooLarge
                                   : cudaLaunchKernel(kernel, grid, block, args, shared_bytes, stream);
 }
+
+// ---- Graphs, of one kernel with one argument
+
+struct DoubleGraph {
+  struct cudaKernelNodeParams kernel;
+  _Alignas(16) char args[MOST_ARGS_BYTES];
+};
+
+cudaError_t cudaGraphCreate(cudaGraph_t *graph, unsigned flags) {
+  (void)flags;
+  *graph = calloc(1, sizeof **graph);
+  return *graph ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
+cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
+                                   size_t after_count, const struct cudaKernelNodeParams *kernel) {
+  const SimEntry *entry = ((const struct DoubleKernel *)kernel->func)->entry;
+  if (graph->kernel.func || after || after_count > 0 || entry->arg_count != 1 ||
+      entry->arg_bytes[0] > MOST_ARGS_BYTES)
+    return cudaErrorInvalidValue;
+  graph->kernel = *kernel;
+  memcpy(graph->args, kernel->kernelParams[0], entry->arg_bytes[0]);
+  *node = graph;
+  return sticky_error();
+}
+
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t *made, cudaGraph_t graph, unsigned long long flags) {
+  cudaError_t result = cudaGraphCreate(made, (unsigned)flags);
+  if (result == cudaSuccess)
+    **made = *graph;
+  return result;
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream) {
+  const struct cudaKernelNodeParams *kernel = &graph->kernel;
+  return cudaLaunchKernel(kernel->func, kernel->gridDim, kernel->blockDim, (void *[]){graph->args},
+                          kernel->sharedMemBytes, stream);
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  free(graph);
+  return sticky_error();
+}
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph) { return cudaGraphDestroy(graph); }

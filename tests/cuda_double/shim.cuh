@@ -74,6 +74,7 @@ SIM int __syncthreads_or(int vote, SIM_LINE) { return sim_host->barrier(vote, li
 SIM int __syncthreads_and(int vote, SIM_LINE) { return sim_host->barrier(!vote, line) == 0; }
 SIM void __syncwarp(unsigned mask = ~0u, SIM_LINE) { sim_host->collective(SIM_SYNC, mask, 0, 0, line); }
 SIM void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+SIM void __threadfence_system() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 SIM void __threadfence_block() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 SIM void __nanosleep(unsigned) { sim_host->pause(); }
 SIM void __trap(SIM_LINE) { sim_host->trap(line); }

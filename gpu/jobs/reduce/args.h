@@ -54,6 +54,7 @@ typedef struct {
   void *carried;      // each thread's unsettled summaries, between one window and the next
   int skew;           // rows: how far past a pack's start the first row lies in the whole array
   Tally *tallies;
+  unsigned *signal; // see job_signal; only for a grid of one block
   ReduceOutputs out;
 } ReduceArgs;
 

@@ -146,6 +146,7 @@ static bool plan_gpu(Job *job, const Reduction *reduction, Plan *plan, ReduceArg
   Variant *variant = &plan->variant;
   variant->threads = plan->fold.threads =
       forced_power_of_two(job, "threads", THREADS, 2 * (int64_t)WARP, 512);
+  plan->fold.args_bytes = sizeof *args;
   variant->blocks_per_sm = blocks_per_sm(reduction);
   int64_t grid =
       job_forced_within(job, "blocks", (int64_t)variant->blocks_per_sm * job->device->processors, 1, 1 << 20);

@@ -206,6 +206,7 @@ static Slice advance(Job *job, void *opaque) {
     add_tallies(job, state);
   args->first_unit = args->end_unit;
   args->end_unit = units < total - args->first_unit ? args->first_unit + units : total;
+  args->signal = state->plan.fold.blocks == 1 ? job_signal(job) : NULL;
   job_launch(job, state->fold, state->plan.fold, args);
   if (args->end_unit < total)
     return SLICE_ENQUEUED;

@@ -101,7 +101,7 @@ static void work_until_spare(const Options *options, Crowd *crowd, TestClient *c
 
 static void bystanders_lose_nothing(void **state) {
   const Options *options = *state;
-  Fixture fixture = start(options, "[daemon]\nspare_worker = always");
+  Fixture fixture = start(options, "[daemon]\nspare_worker = always\npoll_microseconds = 500");
   TestClient *client = fixture.client;
   Crowd crowd = crowd_gather(fixture.daemon, CLIENTS);
   static double after_fault[MOST_EVENTS], after_kill[MOST_EVENTS];

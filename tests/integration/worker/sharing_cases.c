@@ -120,6 +120,27 @@ static void jobs_that_arrive_together_keep_their_own_outcomes(void **state) {
   stop(own);
 }
 
+// Enough of each kind for its launch to be replayed, and with polling, so that they pass by the hatch.
+static void a_repeated_launch_reads_new_cells_and_notices_a_change(void **state) {
+  enum { REPEATS = 80, FEW = 100 };
+  TestExecutor own = start_with(with_cuda(state), "[daemon]\npoll_microseconds = 2000"), *on = &own;
+  for (int kind = 0; kind < 3; kind++) {
+    int skip = REPEATS + kind % 2, count = FEW + kind / 2, quick_count = 0;
+    for (int first = 0, tries = 0; quick_count < REPEATS; first = (first + 1) % REPEATS) {
+      uint64_t id =
+          case_send(on, "sum", "{x: %A, skip: %d}", TEST_ARRAY(GM_INT32, cells + first, count), skip);
+      const GmValue *result = test_wait_result(on->client, id);
+      assert_int_equal(test_integer(result, "value"), count * first + count * (count - 1) / 2 - skip);
+      if (was_quick(result))
+        quick_count++;
+      else
+        test_pause(&tries);
+    }
+  }
+  assert_int_equal(test_integer(test_call(on->client, "status", "{}"), "workers.0.restarts"), 0);
+  stop(own);
+}
+
 static void two_workers_share_one_card(void **state) {
   TestExecutor own = start_with(with_cuda(state), "[daemon]\ngpus = 0,0"), *on = &own;
   const int64_t total = (int64_t)LARGE_CELLS * (LARGE_CELLS - 1) / 2;
@@ -212,6 +233,7 @@ int main(int argc, char **argv) {
   const struct CMUnitTest cases[] = {
       cmocka_unit_test(a_quick_job_gives_the_bits_of_any_other),
       cmocka_unit_test(jobs_that_arrive_together_keep_their_own_outcomes),
+      cmocka_unit_test(a_repeated_launch_reads_new_cells_and_notices_a_change),
       cmocka_unit_test(two_workers_share_one_card),
       cmocka_unit_test(the_pool_keeps_under_its_cap_and_shrinks_before_all_rests),
   };

@@ -68,6 +68,7 @@ INLINE Summary merge_group(Summary summary, int group_shift) {
   return group_shift <= WARP_SHIFT ? merge_lanes(summary, 1 << group_shift) : merge_block(summary);
 }
 
+// The last thing that a block does. The barrier puts every thread's results before the signal.
 INLINE void write_tally(const ReduceArgs &args, Tally tally) {
   __shared__ Tally of_warp[WARPS];
   for (int step = WARP / 2; step > 0; step /= 2) {
@@ -82,6 +83,10 @@ INLINE void write_tally(const ReduceArgs &args, Tally tally) {
   for (int warp = 1; warp < WARPS; warp++)
     tally.used += of_warp[warp].used, tally.overflows += of_warp[warp].overflows;
   args.tallies[blockIdx.x] = tally;
+  if (args.signal) {
+    __threadfence_system();
+    *(volatile unsigned *)args.signal = 1;
+  }
 }
 
 INLINE bool resumes(const ReduceArgs &args) { return WINDOWED && args.from > 0; }
