@@ -96,8 +96,12 @@ INLINE int either(int a, int b) { return a | b; }
 // The same answer for the whole team; also a barrier.
 INLINE bool team_is_stopped(Team *team, const Status *status) {
   int stopped = team->rank == 0 && is_stopped(status);
+#if ON_GPU && TEAM_IS_GRID
+  return tell_grid(team, stopped);
+#else
   FOLD_TEAM(team, int, either, 0, stopped);
   return stopped;
+#endif
 }
 
 // A kernel that runs one list of statements for each item that meets the condition.

@@ -144,6 +144,24 @@ template <class T, T (*combine)(T, T)> INLINE T team_fold(Team *team, T identity
   return shares[0];
 }
 
+// Gives every thread of a grid its first thread's `news`. Also a barrier. A fold would do, but takes longer
+// to compile than a small statement does. The vote shows the compiler that a warp stays together, without
+// which the loops that follow lose their uniform registers and spill.
+INLINE bool tell_grid(Team *team, int news) {
+  int *shown = (int *)next_warp_shares(team);
+  __syncthreads();
+  if (threadIdx.x < LANES) {
+    int *share = (int *)(team->meeting.shares + (team->grid_turn ^= 1) * gridDim.x);
+    if (team->rank == 0)
+      *share = news;
+    meet_other_blocks(team);
+    if (team->lane == 0)
+      *shown = *share;
+  }
+  __syncthreads();
+  return __any_sync(ALL_LANES, *shown);
+}
+
 #define FOLD_WARP(team, T, combine, identity, total) total = warp_fold<T, combine>(total)
 #define FOLD_TEAM(team, T, combine, identity, total) total = team_fold<T, combine>(team, identity, total)
 
