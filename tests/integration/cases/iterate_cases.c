@@ -50,6 +50,21 @@ static void statements_run_in_order_on_old_values(void **state) {
   assert_null(test_find(result, "residual"));
 }
 
+// In each formula u starts as its input's bytes, and v only seems to.
+static void starting_values_that_are_nearly_copies(void **state) {
+  const TestExecutor *on = *state;
+  SKIP_SECOND_DOUBLE(on);
+  const GmValue *result = ITERATE("init v[i,j] = A[j,i]; u[i,j] = u[i,j] + v[i,j] + A[i,j]; return u",
+                                  "inputs: {u: [[10.5, 20], [30, 40]], A: [[1.0, 2], [4, 8]]}, steps: 1");
+  assert_cells(on, result, "value", 12.5, 26, 36, 56);
+  result = ITERATE("init v[i] = x[i]; u[i] = u[i] + v[i]; return u",
+                   "inputs: {u: [[10.5, 20], [30, 40]], x: [1.0, 2]}, batch: ['u'], steps: 1");
+  assert_cells(on, result, "value", 11.5, 22, 31, 42);
+  result = ITERATE("init u[i], v[i] = x[i], u[i]; u[i] = u[i] + v[i]; return u",
+                   "inputs: {u: [10.5, 20], x: [1.0, 2]}, steps: 1");
+  assert_cells(on, result, "value", 11.5, 22);
+}
+
 static void every_edge_rule_and_the_rim(void **state) {
   const TestExecutor *on = *state;
   SKIP_SECOND_DOUBLE(on);
@@ -283,6 +298,7 @@ int main(int argc, char **argv) {
   const struct CMUnitTest cases[] = {
       cmocka_unit_test(every_operator_function_and_fold),
       cmocka_unit_test(statements_run_in_order_on_old_values),
+      cmocka_unit_test(starting_values_that_are_nearly_copies),
       cmocka_unit_test(every_edge_rule_and_the_rim),
       cmocka_unit_test(narrow_types_wrap_but_scalars_are_wide),
       cmocka_unit_test(a_real_formula_sums_large_integers_without_wrapping),
