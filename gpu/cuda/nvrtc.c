@@ -10,8 +10,9 @@
 
 enum { MOST_ARCHITECTURES = 256 };
 
-// Our front end decides which products are fused, so that every executor rounds alike.
-static const char *const OPTIONS[] = {"--std=c++17", "--fmad=false", "-lineinfo", "-w"};
+// Our front end decides which products are fused, so that every executor rounds alike. `--minimal` leaves out
+// the built-ins for textures and launches, which take time to declare.
+static const char *const OPTIONS[] = {"--std=c++17", "--fmad=false", "--minimal", "-lineinfo", "-w"};
 enum { OPTION_COUNT = sizeof OPTIONS / sizeof *OPTIONS };
 
 // A cubin also runs on later GPUs of the same generation. 0 if NVRTC can make none that does.

@@ -38,7 +38,8 @@ static bool has_own_ptx(const char *ptx, const char *source) {
 }
 
 static bool parses_for_sm_75(const Nvrtc *real, const char *source) {
-  static const char *const OPTIONS[] = {"--gpu-architecture=sm_75", "--std=c++17", "--fdevice-syntax-only"};
+  static const char *const OPTIONS[] = {"--gpu-architecture=sm_75", "--std=c++17", "--minimal",
+                                        "--fdevice-syntax-only"};
   void *program;
   if (real->create(&program, source, "kernel.cu", 0, NULL, NULL) != 0)
     return false;
