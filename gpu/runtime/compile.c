@@ -27,6 +27,24 @@ static bool open_files(int files[FILE_COUNT], const char *source) {
          write_all(files[SOURCE], source, strlen(source)) && lseek(files[SOURCE], 0, SEEK_SET) == 0;
 }
 
+// A compiler makes many small blocks in a heap that grows page by page. Huge pages spare it most of its page
+// faults. glibc passes over a name that it does not know, and the user's own setting, coming later, wins.
+static char TUNABLES[] = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x2000000:"
+                         "glibc.malloc.tcache_count=4000";
+
+// NULL if memory has run out. Free only the list.
+static char **child_environment(void) {
+  size_t count = 0;
+  while (environ[count])
+    count++;
+  char **list = malloc((count + 2) * sizeof *list);
+  if (list) {
+    list[0] = TUNABLES;
+    memcpy(list + 1, environ, (count + 1) * sizeof *list);
+  }
+  return list;
+}
+
 // The child leads a process group, since killing `cc` alone leaves `cc1` running.
 static int spawn(char *const *argv, const int files[FILE_COUNT], pid_t *child) {
   posix_spawn_file_actions_t actions;
@@ -41,11 +59,13 @@ static int spawn(char *const *argv, const int files[FILE_COUNT], pid_t *child) {
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
   const int given[] = {files[SOURCE], files[LOG], files[LOG], [COMPILER_OUTPUT_FD] = files[IMAGE]};
-  int failure = 0;
+  char **environment = child_environment();
+  int failure = environment ? 0 : ENOMEM;
   for (int fd = 0; fd <= COMPILER_OUTPUT_FD && !failure; fd++)
     failure = posix_spawn_file_actions_adddup2(&actions, given[fd], fd);
   if (!failure)
-    failure = posix_spawn(child, "/proc/self/exe", &actions, &attributes, argv, environ);
+    failure = posix_spawn(child, "/proc/self/exe", &actions, &attributes, argv, environment);
+  free(environment);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   return failure;
