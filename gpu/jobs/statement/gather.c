@@ -9,6 +9,8 @@
 enum {
   SECTOR = 8, // threads whose reads fill the least that memory delivers
   SHORTEST_FOLD = 16,
+  MOST_CHANNELS = 4,
+  COSTLY_TERM = 32,      // instructions
   SCRATCH_BYTES = 32768, // of a block, at most; see gather.cuh
   THREAD_SCRATCH_BYTES = 64,
   BUSY_THREADS = 512, // that a multiprocessor surely holds
@@ -74,12 +76,29 @@ static void grow_tile(const Shape *s, Gather *g) {
   }
 }
 
-static void shape_for_gpu(const Shape *s, Gather *g) {
+// The few channels of a costly term, such as a force's, tend to share most of their work. So one thread takes
+// them all, for two rows, and the compiler finds what they share.
+static bool takes_whole_rows(const Shape *s, Gather *g) {
+  if (s->is_sparse || s->columns < 2 || s->columns > MOST_CHANNELS || s->term_size < COSTLY_TERM ||
+      s->terms < 8 * WARP || s->most_cells < 2 * MOST_CHANNELS)
+    return false;
+  g->depth = WARP;
+  g->columns = s->columns > 2 ? MOST_CHANNELS : 2;
+  g->rows = threads_used(s, g) >= 2 * s->threads ? 2 : 1;
+  return true;
+}
+
+static void tile_for_memory(const Shape *s, Gather *g) {
   while (s->runs_along_fold && g->depth < WARP && 6 * g->depth <= s->terms)
     g->depth *= 2;
   while (!s->runs_along_fold && g->width < WARP && g->width < s->columns)
     g->width *= 2;
   grow_tile(s, g);
+}
+
+static void shape_for_gpu(const Shape *s, Gather *g) {
+  if (!takes_whole_rows(s, g))
+    tile_for_memory(s, g);
   // One long row of a sparse matrix should not outlast all the others together.
   double fair_share = fmax(WARP, threads_used(s, g) / g->depth * s->terms / s->threads);
   while (can_deepen(s, g) && ((2 * threads_used(s, g) <= s->threads && 8 * g->depth <= s->terms) ||

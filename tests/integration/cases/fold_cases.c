@@ -31,6 +31,18 @@ static void tiles_of_every_shape_agree(void **state) {
   }
 }
 
+static void forces_between_points_agree(void **state) {
+  const TestExecutor *on = *state;
+  static const char formula[] = "let r2(k) = sum((A[k,d] - A[i,d])^2 for d) + B[0,0]^2 + 1\n"
+                                "F[i,c] = sum(floor(64 * (A[k,c] - A[i,c]) / r2(k)) for k); return F";
+  const int size[] = {on->is_gpu ? 1201 : 257, 3, 1};
+  if (is_reference(on))
+    skip();
+  SKIP_SECOND_DOUBLE(on);
+  assert_same(on, run_on(on, formula, size, "steps: 1, dtype: 'float32'", "grid"),
+              run_on(on->oracle, formula, size, "steps: 1, dtype: 'float32'", ""), 0);
+}
+
 static void logsumexp_is_safe_at_infinities(void **state) {
   const TestExecutor *on = *state;
   SKIP_SECOND_DOUBLE(on);
@@ -170,6 +182,7 @@ static void entries_are_checked_sorted_and_added(void **state) {
 int main(int argc, char **argv) {
   const struct CMUnitTest cases[] = {
       cmocka_unit_test(tiles_of_every_shape_agree),
+      cmocka_unit_test(forces_between_points_agree),
       cmocka_unit_test(logsumexp_is_safe_at_infinities),
       cmocka_unit_test(each_item_of_a_ragged_batch_has_its_own_tiles),
       cmocka_unit_test(what_no_step_changes_is_done_once_and_gives_the_same),
