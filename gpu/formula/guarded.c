@@ -4,8 +4,6 @@
 #include "gpu/formula/build.h"
 #include "gpu/formula/order.h"
 
-enum { TERMS_OF_A_CLAMP = 4 };
-
 // For each axis of the table, how many lines at its start and at its end never evaluate an expression.
 typedef struct {
   int64_t before[2], after[2];
@@ -80,7 +78,7 @@ static bool is_guarded(const Program *program, const Expr *read, int axis, Spare
 }
 
 static bool clamp_index(Program *program, Expr *read, int axis) {
-  if (program->last_expr->site + TERMS_OF_A_CLAMP > most_terms(program))
+  if (program->last_expr->site > most_terms(program) / 2) // the plan needs terms too
     return true;
   Span span = read->span;
   Expr *raised = build_binary(program, OP_MAX, span, read->args[axis], build_integer(program, span, 0));

@@ -1,6 +1,7 @@
 // What is done with a checked formula: folds written out or moved, guarded reads clamped, lets printed once,
 // and doubts.
 #include "fixture.h"
+#include "gpu/formula/build.h"
 #include "gpu/formula/doubts.h"
 #include "gpu/formula/evaluate.h"
 #include "gpu/formula/guarded.h"
@@ -242,6 +243,17 @@ static void only_reads_that_no_cell_makes_outside_lose_their_check(void **state)
   }
 }
 
+static void clamps_leave_terms_for_the_plan(void **state) {
+  (void)state;
+  Checked *checked =
+      accept_formula("D[0,j] = 0; D[i,j] = a[i-1] + a[i-1] * a[i-1]; return D", "wavefront a[5] shape[6,6]");
+  Program *program = checked->program;
+  program->request.limits.terms = program->last_expr->site + 12;
+  assert_true(clamp_guarded_reads(program));
+  assert_non_null(build_copy(program, build_twin(program, program->value, ARRAY_PER_ITEM), program->value));
+  checked_free(checked);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(short_folds_are_written_out_with_the_same_cells),
@@ -250,6 +262,7 @@ int main(void) {
       cmocka_unit_test(a_short_fold_within_another_is_written_out_with_the_same_cells),
       cmocka_unit_test(an_inner_fold_moves_out_if_it_is_repeated_and_small),
       cmocka_unit_test(only_reads_that_no_cell_makes_outside_lose_their_check),
+      cmocka_unit_test(clamps_leave_terms_for_the_plan),
       cmocka_unit_test(doubts_name_what_is_hardly_meant),
       cmocka_unit_test(ranges_between_the_indices_set_the_order),
   };
