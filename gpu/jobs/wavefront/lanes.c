@@ -53,11 +53,10 @@ static Lengths lengths_along(const Program *program, int batch_axis) {
   return lengths;
 }
 
-bool sort_batch(Job *job, Tiles *tiles) {
+bool sort_batch(Job *job, Tiles *tiles, bool sets_aside) {
   const FormulaRequest *request = &tiles->program->request;
-  bool sorts =
-      job->executor == EXECUTOR_CUDA && request->batch_rank <= 2 &&
-      (has_empty_tables(tiles->program) || job_forced(job, "sorted", request->items >= WORTH_SORTING));
+  bool sorts = job->executor == EXECUTOR_CUDA && request->batch_rank <= 2 &&
+               (sets_aside || job_forced(job, "sorted", request->items >= WORTH_SORTING));
   for (int axis = 0; axis < 2; axis++) {
     Lengths lengths = lengths_along(tiles->program, axis);
     int64_t count = request->batch_rank == 2 ? request->batch[axis] : request->items;

@@ -172,7 +172,7 @@ static bool prepare(Job *job, Wavefront *wavefront) {
   tiles->returns = &wavefront->returns;
   find_holding(program, &tiles->holding);
   wavefront->plan_finishes = wavefront->returns.is_complete;
-  if (!open_wavefront_frame(job, wavefront, 1) || !sort_batch(job, tiles) ||
+  if (!open_wavefront_frame(job, wavefront, 1) || !sort_batch(job, tiles, sets_aside) ||
       !survey_inputs(job, wavefront, may_be_plain(program), &tiles->proofs))
     return false;
   prove_signs(program, &tiles->proofs);

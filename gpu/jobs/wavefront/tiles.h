@@ -159,7 +159,9 @@ void print_bias(const Tiles *tiles, Text *out);
 
 // ---- lanes.c, strips.c, diagonals.c and abreast.c
 
-bool sort_batch(Job *job, Tiles *tiles);
+// Once empty tables are set aside, the program no longer shows them: so the caller says whether there are
+// any.
+bool sort_batch(Job *job, Tiles *tiles, bool sets_aside);
 bool suits_abreast(const Job *job, const Tiles *tiles);
 extern const WavefrontPlan lanes_plan, strips_plan, diagonals_plan, abreast_plan;
 

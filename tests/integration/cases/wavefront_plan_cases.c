@@ -277,6 +277,19 @@ static void check_with_empty(const TestExecutor *on, const char *force, bool is_
     assert_contains(test_string(result, "run.plan"), on->is_cuda ? "register tiles" : "anti-diagonals");
 }
 
+// Tiles that took the empty item too would write their own last row over its margin, or read outside c.
+static void tiles_never_take_an_empty_item(void **state) {
+  const TestExecutor *on = *state;
+  static const char params[] =
+      "{formula: 'edge D = 7; D[i,j] = c[i,j] + min(D[i+1,j], D[i,j+1], D[i+1,j-1]); return D[end,j]',"
+      "inputs: {c: {values: [[1, 2, 3], [4, 5, 6], [9, 8, 7]], offsets: [0, 2, 2, 3]}}, batch: 'c', force: "
+      "%s}";
+  if (!on->is_cuda)
+    skip();
+  assert_cells(on, case_call(on, "wavefront", params, "lanes,lanes=2,columns=2"), "value", 11, 12, 13, 7, 7,
+               7, 16, 15, 14);
+}
+
 static void empty_sequences_leave_the_rest_in_tiles(void **state) {
   const TestExecutor *on = *state;
   const char *const forces[] = {"lanes,lanes=2,columns=2,lookup=1,prove=1", "strips,rows=1,columns=1", ""};
@@ -386,6 +399,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(cells_move_in_runs_where_aligned),
       cmocka_unit_test(masks_and_halves_are_read_as_they_are_stored),
       cmocka_unit_test(letters_counted_from_one_are_looked_up_ahead),
+      cmocka_unit_test(tiles_never_take_an_empty_item),
       cmocka_unit_test(empty_sequences_leave_the_rest_in_tiles),
       cmocka_unit_test(a_fault_in_mid_table_ends_every_wait),
       cmocka_unit_test(a_huge_table_can_be_stopped),
