@@ -80,6 +80,7 @@ typedef struct {
   const int32_t *starts, *indices; // if set, left is sparse with these rows, and right is a vector
   int64_t entries;
   void *out, *room;
+  bool adds_to_out; // of a dense product
 } Product;
 
 enum { COMPILER_OUTPUT_FD = 3 };

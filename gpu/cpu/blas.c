@@ -34,8 +34,8 @@ void blas_multiply(const Product *p) {
   int left = AS_IS + p->left.is_transposed, right = AS_IS + p->right.is_transposed;
   if (p->dtype == GM_FLOAT32)
     sgemm(ROW_MAJOR, left, right, (int)p->rows, (int)p->columns, (int)p->terms, 1, p->left.cells,
-          (int)p->left.stride, p->right.cells, (int)p->right.stride, 0, p->out, (int)p->columns);
+          (int)p->left.stride, p->right.cells, (int)p->right.stride, p->adds_to_out, p->out, (int)p->columns);
   else
     dgemm(ROW_MAJOR, left, right, (int)p->rows, (int)p->columns, (int)p->terms, 1, p->left.cells,
-          (int)p->left.stride, p->right.cells, (int)p->right.stride, 0, p->out, (int)p->columns);
+          (int)p->left.stride, p->right.cells, (int)p->right.stride, p->adds_to_out, p->out, (int)p->columns);
 }

@@ -96,7 +96,7 @@ static int multiply_dense(const Product *p) {
                 : (p->dtype == GM_FLOAT32 ? blas.narrow : blas.wide)(
                       handle, p->right.is_transposed, p->left.is_transposed, (int)p->columns, (int)p->rows,
                       (int)p->terms, number(p, 1), p->right.cells, (int)p->right.stride, p->left.cells,
-                      (int)p->left.stride, number(p, 0), p->out, (int)p->columns);
+                      (int)p->left.stride, number(p, p->adds_to_out), p->out, (int)p->columns);
 }
 
 static int call_sparse(Spmv *call, const Product *p, void *last) {

@@ -7,7 +7,7 @@
 #include <math.h>
 
 // What lifting leaves for the spares and copies that plans add.
-enum { MOST_ARRAYS = MAX_ARRAYS / 3, MOST_EXPRS = MAX_EXPRS / 2 };
+enum { MOST_ARRAYS = MAX_ARRAYS / 3, SHARE_OF_TERMS = 2 };
 
 // A fold that uses the variable of a fold around it moves only if that saves most of its evaluations.
 static const double LEAST_REPEATS = 4;
@@ -161,8 +161,8 @@ static bool visit(Lifter *lifter, Expr **place, FreeFold site) {
   site.fold = *place;
   Uses uses;
   bool may_move = site.fold->op == OP_FOLD && program->array_count < MOST_ARRAYS &&
-                  program->last_expr->site < MOST_EXPRS && is_free(program, site.fold, &uses) &&
-                  deserves_an_array(&uses, site.evaluations);
+                  program->last_expr->site < most_terms(program) / SHARE_OF_TERMS &&
+                  is_free(program, site.fold, &uses) && deserves_an_array(&uses, site.evaluations);
   Lift lift = may_move ? lifter->rule(&site, lifter->context) : LIFT_NOT;
   if (lift == LIFT_NOT)
     return visit_operands(lifter, *place, site);

@@ -16,7 +16,7 @@ bool cuda_multiply(Stream *stream, const Product *product, GmError *error) {
   if (!cuda_note_launch(stream, "cuBLAS", error) || !cuda_wait(stream, NULL, error))
     return false;
   for (int64_t at = 0; at < product->rows * product->columns; at++) {
-    double sum = 0;
+    double sum = product->adds_to_out ? cell(product, &(struct Factor){product->out}, 0, at) : 0;
     for (int64_t k = 0; k < product->terms; k++)
       sum += cell(product, &product->left, at / product->columns, k) *
              cell(product, &product->right, k, at % product->columns);

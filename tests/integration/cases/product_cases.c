@@ -48,6 +48,21 @@ static void libraries_multiply_either_way_round(void **state) {
   }
 }
 
+static void a_long_product_goes_to_a_library_in_pieces(void **state) {
+  const TestExecutor *on = *state;
+  static const char formula[] =
+      "T[i,j] = sum(A[i,k] * B[k,j] for k); U[k,j] = sum(A[i,k] * T[i,j] for i)\n"
+      "V[i,l] = sum(A[i,k] * A[l,k] for k); y[k] = sum(U[k,j] for j) + sum(V[i,l] * l for i, l)\n"
+      "return y";
+  const int size[] = {131, 133, 3};
+  if (is_reference(on))
+    skip();
+  SKIP_SECOND_DOUBLE(on);
+  const GmValue *result = run_on(on, formula, size, "steps: 1", "library=1,piece=1");
+  assert_same(on, result, run_on(on->oracle, formula, size, "steps: 1", ""), 0);
+  skip_without_blas(result);
+}
+
 // G is hoisted.
 static void libraries_multiply_before_the_steps(void **state) {
   const TestExecutor *on = *state;
@@ -189,6 +204,7 @@ int main(int argc, char **argv) {
   const struct CMUnitTest cases[] = {
       cmocka_unit_test(a_fold_within_a_fold_is_not_repeated_for_each_cell),
       cmocka_unit_test(libraries_multiply_either_way_round),
+      cmocka_unit_test(a_long_product_goes_to_a_library_in_pieces),
       cmocka_unit_test(libraries_multiply_before_the_steps),
       cmocka_unit_test(a_library_multiplies_after_the_steps),
       cmocka_unit_test(a_long_setup_does_not_wait_for_the_team_of_a_short_step),
