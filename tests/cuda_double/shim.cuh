@@ -76,6 +76,15 @@ SIM void __syncwarp(unsigned mask = ~0u, SIM_LINE) { sim_host->collective(SIM_SY
 SIM void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 SIM void __threadfence_system() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 SIM void __threadfence_block() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+
+// Kernels are not instrumented, so ThreadSanitizer must be told of a word that the host waits for.
+extern "C" void __tsan_release(void *) __attribute__((weak));
+SIM void __stwt(unsigned *word, unsigned value) {
+  if (__tsan_release)
+    __tsan_release(word);
+  __atomic_store_n(word, value, __ATOMIC_RELEASE);
+}
+
 SIM void __nanosleep(unsigned) { sim_host->pause(); }
 SIM void __trap(SIM_LINE) { sim_host->trap(line); }
 

@@ -68,6 +68,15 @@ INLINE Summary merge_group(Summary summary, int group_shift) {
   return group_shift <= WARP_SHIFT ? merge_lanes(summary, 1 << group_shift) : merge_block(summary);
 }
 
+INLINE void signal_host(unsigned *word) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+  asm volatile("st.release.sys.u32 [%0], 1;" : : "l"(word) : "memory");
+#else
+  __threadfence_system();
+  __stwt(word, 1u);
+#endif
+}
+
 // The last thing that a block does. The barrier puts every thread's results before the signal.
 INLINE void write_tally(const ReduceArgs &args, Tally tally) {
   __shared__ Tally of_warp[WARPS];
@@ -83,10 +92,8 @@ INLINE void write_tally(const ReduceArgs &args, Tally tally) {
   for (int warp = 1; warp < WARPS; warp++)
     tally.used += of_warp[warp].used, tally.overflows += of_warp[warp].overflows;
   args.tallies[blockIdx.x] = tally;
-  if (args.signal) {
-    __threadfence_system();
-    *(volatile unsigned *)args.signal = 1;
-  }
+  if (args.signal)
+    signal_host(args.signal);
 }
 
 INLINE bool resumes(const ReduceArgs &args) { return WINDOWED && args.from > 0; }
