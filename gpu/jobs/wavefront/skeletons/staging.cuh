@@ -13,10 +13,11 @@ typedef struct {
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 
-template <class T> INLINE void start_copy(T *to, const void *from, int bytes) {
+template <class T> INLINE void start_copy(T *to, const void *from, bool exists) {
   asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;"
                :
-               : "r"((u32)__cvta_generic_to_shared(to)), "l"(from), "n"(sizeof(T)), "r"(bytes)
+               : "r"((u32)__cvta_generic_to_shared(to)), "l"(from), "n"(sizeof(T)),
+                 "r"(exists ? (int)sizeof(T) : 0)
                : "memory");
 }
 INLINE void close_copies(void) { asm volatile("cp.async.commit_group;" : : : "memory"); }
@@ -26,10 +27,8 @@ template <int LATER> INLINE void await_copies(void) {
 
 #else
 
-template <class T> INLINE void start_copy(T *to, const void *from, int bytes) {
-  *to = bytes == sizeof(T) ? *(const T *)from : T{};
-  for (int k = 0; bytes < sizeof(T) && k < bytes; k++)
-    ((u8 *)to)[k] = ((const u8 *)from)[k];
+template <class T> INLINE void start_copy(T *to, const void *from, bool exists) {
+  *to = exists ? *(const T *)from : T{};
 }
 INLINE void close_copies(void) {}
 template <int LATER> INLINE void await_copies(void) {}
@@ -46,13 +45,24 @@ INLINE InputStretch stretch_within(const Item *it, int row, int rows, int first)
   return input_stretch(it, at_most(max_i32(row, 0), rows - 1), first);
 }
 
-INLINE void stage_singly(Staged *staged, int step, int r, const InputStretch &cells) {
-#pragma unroll
-  for (int k = 0; k < WIDTH; k++) {
-    const int before = bytes_into_word(cells.at(k));
-    start_copy(&staged_run(staged, step, r, k)->of[cells.place(k)], (const char *)cells.at(k) - before,
-               cells.has(k) ? before + (int)sizeof(OwnInput) : 0);
+// Whether a narrow cell's word might reach past the end of the array.
+INLINE bool is_at_the_end(const Item *it, const InputStretch &cells) {
+  const OwnInput *end = OWN_INPUT + (INPUT_LAST_AXIS == ROW_AXIS ? TABLE_COLUMNS : ROWS) * INPUT_STRIDE;
+  return sizeof(OwnInput) < 4 && cells.at(COLUMNS_ASCEND ? WIDTH - 1 : 0) + 4 / sizeof(OwnInput) > end;
+}
+
+INLINE void stage_singly(const Item *it, Staged *staged, int step, int r, const InputStretch &cells) {
+  if (is_at_the_end(it, cells)) {
+#pragma unroll 1
+    for (int k = 0; k < WIDTH; k++)
+      *(OwnInput *)((char *)staged_run(staged, step, r, k) + bytes_into_word(cells.at(k))) =
+          cells.has(k) ? *cells.at(k) : 0;
+    return;
   }
+#pragma unroll
+  for (int k = 0; k < WIDTH; k++)
+    start_copy(&staged_run(staged, step, r, k)->of[cells.place(k)],
+               (const char *)cells.at(k) - bytes_into_word(cells.at(k)), cells.has(k));
 }
 
 // Starts copying a lane's cells for a step, in which its first row is `row`.
@@ -62,12 +72,11 @@ INLINE void stage_input(const Item *it, Staged *staged, int step, int row, int r
     for (int r = 0; r < HEIGHT; r++)
 #pragma unroll
       for (int k = 0; k < WIDTH; k += INPUT_RUN)
-        start_copy(staged_run(staged, step, r, k), stretch_within(it, row + r, rows, first).run(k),
-                   sizeof(StagedRun));
+        start_copy(staged_run(staged, step, r, k), stretch_within(it, row + r, rows, first).run(k), true);
   } else {
 #pragma unroll
     for (int r = 0; r < HEIGHT; r++)
-      stage_singly(staged, step, r, stretch_within(it, row + r, rows, first));
+      stage_singly(it, staged, step, r, stretch_within(it, row + r, rows, first));
   }
   close_copies();
 }
