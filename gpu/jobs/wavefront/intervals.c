@@ -14,7 +14,7 @@ static const Interval ANY = {-INFINITY, INFINITY};
 typedef struct {
   const Program *program;
   const Proofs *proofs;
-  const Statement *statement; // while following lines; otherwise NULL
+  const Statement *statement; // while following lines, which need no index bounded; otherwise NULL
   int line_axis;
   const Interval *before, *now; // each table's bounds up to the last line, and up to this one
   bool marks;
@@ -55,7 +55,8 @@ static Interval bound_read(Bounder *b, Expr *read) {
   for (int axis = 0; axis < array->rank; axis++) {
     Interval inside = {0, (double)b->program->dimensions[array->dimension[axis]].least - 1};
     // A cell past the table's end may hold anything, so an index that comes from a table stays checked.
-    if (lies_in(bound(b, read->args[axis]), inside) && b->marks && !expr_find_table_read(b->program, read))
+    if (!b->statement && lies_in(bound(b, read->args[axis]), inside) && b->marks &&
+        !expr_find_table_read(b->program, read))
       read->proven_axes |= 1U << axis;
     if (read->args[array->rank + axis] && !(array->is_table && b->is_inside))
       value = hull(value, bound(b, read->args[array->rank + axis]));

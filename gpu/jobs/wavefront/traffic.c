@@ -37,6 +37,8 @@ double accesses_of_cell(const Tiles *tiles, TileShape shape) {
   double accesses = tiles->scattered ? accesses_a_cell(tiles, input_run(tiles, shape)) : 0;
   for (int i = 0; i < tiles->program->array_count; i++)
     accesses += is_stored(&tiles->program->arrays[i]) ? accesses_a_cell(tiles, table_run(tiles, shape)) : 0;
+  if (accesses == 0)
+    return 0;
   // Part of a sector costs the second cache as much as the whole. Wider lanes do not help a strip that moves
   // its cells one by one.
   bool moves_singly =
