@@ -22,7 +22,7 @@ INLINE void *gather_scratch(void) {
 
 // Left to itself, the assembler saves registers by reading a large tile's terms just before their use, and so
 // waits for the cache many times in each batch.
-#if CELL_ROWS > 1 && CELL_COLUMNS > 1
+#if CELL_COLUMNS > 1 && TILE_CELLS >= 8
 #undef TEAM_BOUNDS
 #define TEAM_BOUNDS BLOCK_THREADS, (BLOCK_THREADS < 512 ? 512 / BLOCK_THREADS : 1)
 #endif
